@@ -1,0 +1,65 @@
+"""Which value wins: a flag or keyword beats the job file, and the file beats the preset or the model."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from lsa_dask.errors import InputError
+from lsa_dask.settings.fields import PRESETS, Settings, flag, names_in
+
+Config = str | os.PathLike[str] | None
+
+
+def resolve(given: Mapping[str, Any], config: Config = None) -> Settings:
+    """The settings of a fit."""
+    chosen = _chosen(given, config)
+    preset = Settings(preset=chosen.get("preset", "default")).preset
+    return Settings(**PRESETS[preset] | chosen)
+
+
+def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config = None) -> Settings:
+    """The settings of a job on a stored model, whose terms and space are frozen."""
+    chosen = _chosen(given, config)
+    # The fit's row filter chose its training rows, and would silently drop new documents.
+    inherited = Settings(**{**stored, "where": ()})
+    settings = Settings(**vars(inherited) | chosen)
+    for name in names_in("preset", "terms", "space"):
+        if getattr(settings, name) != getattr(inherited, name):
+            raise InputError(
+                f"The model was fitted with {flag(name)} {getattr(inherited, name)}, which cannot change "
+                "now. Drop that setting, or fit a new model."
+            )
+    return settings
+
+
+def _chosen(given: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    in_file = _known(_read(config), f" in {config}") if config else {}
+    return in_file | _known({name: value for name, value in given.items() if value is not None}, "")
+
+
+def _read(config: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the job file {config}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"The job file {config} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _known(values: Mapping[str, Any], place: str) -> dict[str, Any]:
+    names = [spec.name for spec in fields(Settings)]
+    known = {}
+    for typed, value in values.items():
+        name = typed.replace("-", "_")
+        if name.startswith("no_") and name[3:] in names and isinstance(value, bool):
+            name, value = name[3:], not value
+        if name not in names:
+            close = difflib.get_close_matches(name, names, n=1)
+            hint = f"Did you mean {close[0]}?" if close else "`lsa-dask fit --help` lists them."
+            raise InputError(f"There is no setting {typed!r}{place}. {hint}")
+        known[name] = value
+    return known
