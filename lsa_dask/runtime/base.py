@@ -1,0 +1,60 @@
+"""What graph builders may ask of a scheduler."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from lsa_dask.runtime.budget import Budget
+from lsa_dask.runtime.graph import Node, Stream, task
+from lsa_dask.runtime.progress import Progress
+
+
+class Runtime(ABC):
+    """Runs graphs, keeps their results, and times a job's stages."""
+
+    #: Bytes of kept values that one task may take as streams.
+    reach: float
+
+    def __init__(self, budget: Budget, progress: Progress) -> None:
+        self.budget, self.progress = budget, progress
+        self.threads, self.memory, self.task_memory = budget.threads, budget.memory, budget.task
+        self.timings: dict[str, float] = {}
+        self._counting_tasks = False
+
+    @abstractmethod
+    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
+        """In one graph, persist `keep` and compute `get`."""
+
+    def compute(self, nodes: Sequence[Node]) -> list[Any]:
+        """Bring values to the driver. They must be small."""
+        return self.run([], nodes)[1]
+
+    def persist(self, nodes: Sequence[Node]) -> list[Node]:
+        """Compute values and keep them for later graphs, as long as the returned nodes live."""
+        return self.run(nodes, [])[0]
+
+    def pick(self, fn: Callable[..., Any], sources: Sequence[Node], *args: Any, nbytes: float) -> Stream:
+        """A stream of `fn(source, *args)`, where `fn` takes a small part of sources that total `nbytes`.
+
+        The consumer picks for itself if it can reach all sources. Otherwise a task beside each source
+        does, and only the parts travel.
+        """
+        if nbytes <= self.reach:
+            return Stream(sources, fn, *args)
+        return Stream([task(fn, source, *args) for source in sources])
+
+    @contextmanager
+    def stage(self, name: str, count_tasks: bool = True) -> Iterator[None]:
+        """Time a stage. Its progress is its finished tasks, unless it reports its own."""
+        started, self._counting_tasks = time.perf_counter(), count_tasks
+        self.progress.begin(name)
+        yield
+        seconds, self._counting_tasks = time.perf_counter() - started, False
+        self.timings[name] = self.timings.get(name, 0) + seconds
+        self.progress.end(seconds)
+
+    def _report(self, done: int, total: int) -> None:
+        if self._counting_tasks:
+            self.progress.update(done, total)

@@ -1,0 +1,59 @@
+"""Dask's threaded scheduler: kernels release the GIL, blocks are shared, and nothing listens on a port."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import dask.threaded
+import psutil
+from dask.system import CPU_COUNT
+from dask.task_spec import DataNode
+
+from lsa_dask.runtime import process
+from lsa_dask.runtime.base import Runtime
+from lsa_dask.runtime.budget import Budget, affordable_threads
+from lsa_dask.runtime.graph import Node, to_dask
+from lsa_dask.runtime.progress import Progress
+from lsa_dask.runtime.spill import Spill, fetch
+from lsa_dask.settings import Settings
+
+
+class LocalRuntime(Runtime):
+    reach = math.inf  # spilled values stream from disk
+
+    def __init__(self, budget: Budget, progress: Progress, pool: ThreadPoolExecutor, spill: Spill) -> None:
+        super().__init__(budget, progress)
+        self._pool, self.spill = pool, spill
+
+    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
+        nodes = [*keep, *get]
+        graph, kept = to_dask(nodes, self.spill.keep)
+        total, done = len(graph), itertools.count(1)
+        graph.update({node.key: DataNode(node.key, node.kept) for node in kept})
+        after_task = (None, None, None, lambda *_: self._report(next(done), total), None)
+        held = dask.threaded.get(graph, [node.key for node in nodes], pool=self._pool, callbacks=[after_task])
+        persisted = [Node(node.key, kept=value) for node, value in zip(keep, held, strict=False)]
+        return persisted, [fetch(value) for value in held[len(keep) :]]
+
+
+@contextmanager
+def local_runtime(settings: Settings, progress: Progress, scratch: str | None) -> Iterator[LocalRuntime]:
+    memory = settings.memory or min(psutil.virtual_memory().total, process.container_memory()) // 2
+    threads = settings.workers or min(CPU_COUNT, affordable_threads(memory))
+    budget = Budget(memory, threads, threads)
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="lsa-dask")
+    spill = Spill(budget.kept, settings.work_dir or scratch)
+    wait = True
+    try:
+        with process.tuned():
+            yield LocalRuntime(budget, progress, pool, spill)
+    except (KeyboardInterrupt, SystemExit):
+        wait = False
+        raise
+    finally:
+        # After an error, running tasks must end before the caller removes what they write.
+        pool.shutdown(wait=wait, cancel_futures=True)
+        spill.close()

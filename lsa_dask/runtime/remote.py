@@ -1,0 +1,87 @@
+"""dask.distributed: workers keep results, spill them, and recompute those of a worker that dies."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import distributed
+from threadpoolctl import threadpool_limits
+
+from lsa_dask.errors import LsaError
+from lsa_dask.runtime import cluster
+from lsa_dask.runtime.base import Runtime
+from lsa_dask.runtime.budget import Budget
+from lsa_dask.runtime.graph import Node, to_dask
+from lsa_dask.runtime.progress import Progress
+from lsa_dask.settings import Settings
+
+_TASKS_PER_GRAPH = 1000  # keeps a graph far below the size at which Dask warns
+_UNLIMITED_WORKER = 4 << 30
+
+
+class ClusterRuntime(Runtime):
+    def __init__(self, budget: Budget, progress: Progress, client: distributed.Client) -> None:
+        super().__init__(budget, progress)
+        self.client = client
+        self.reach = budget.task  # a worker holds all of a task's inputs while it runs
+
+    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
+        futures = self._submit([*keep, *get])
+        try:
+            self._wait(futures)
+            values = self.client.gather(futures[len(keep) :])
+        except distributed.KilledWorker as error:
+            raise LsaError(
+                f"Workers keep dying in the task {error.task}. They may lack memory: lower --memory or "
+                "--shard-size, and see their logs."
+            ) from None
+        return [Node(node.key, kept=future) for node, future in zip(keep, futures, strict=False)], values
+
+    def _submit(self, nodes: Sequence[Node]) -> list[distributed.Future]:
+        futures = {node.key: node.kept for node in nodes if node.fn is None}
+        wanted = [node for node in nodes if node.fn]
+        for first in range(0, len(wanted), _TASKS_PER_GRAPH):
+            batch = wanted[first : first + _TASKS_PER_GRAPH]
+            keys = [node.key for node in batch]
+            futures |= zip(keys, self.client.get(to_dask(batch, None)[0], keys, sync=False), strict=True)
+        return [futures[node.key] for node in nodes]
+
+    def _wait(self, futures: Sequence[distributed.Future]) -> None:
+        """Raise the first error at once, and give up on a cluster that has lost all its workers."""
+        staffed, pending = time.monotonic(), list(futures)
+        while pending := [future for future in pending if future.status != "finished"]:
+            for future in pending:
+                if future.status in ("error", "cancelled"):
+                    future.result()
+            self._report(len(futures) - len(pending), len(futures))
+            try:
+                distributed.wait(pending[:_TASKS_PER_GRAPH], timeout=0.5)
+            except TimeoutError:
+                if self.client.nthreads():
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > cluster.NO_WORKERS_SECONDS:
+                    raise LsaError(
+                        "The cluster has lost all its workers. Start some and run the job again: it resumes."
+                    ) from None
+        self._report(len(futures), len(futures))
+
+
+class _OneBlasThread(distributed.WorkerPlugin):
+    """Nannies see to this themselves, but workers started without one do not."""
+
+    def setup(self, worker: distributed.Worker) -> None:
+        self.limits = threadpool_limits(1, user_api="blas")
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        self.limits.restore_original_limits()
+
+
+@contextmanager
+def cluster_runtime(client: distributed.Client, settings: Settings, progress: Progress) -> Iterator[Runtime]:
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    smallest = min(worker["memory_limit"] or _UNLIMITED_WORKER for worker in workers)
+    threads = [worker["nthreads"] for worker in workers]
+    # Workers pause at 80% of their limit.
+    budget = Budget(settings.memory or int(smallest * 0.8), max(threads), sum(threads))
+    yield ClusterRuntime(budget, progress, client)

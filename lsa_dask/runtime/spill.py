@@ -1,0 +1,123 @@
+"""Keeps task results in memory up to an allowance, and on local disk beyond it."""
+
+import contextlib
+import itertools
+import mmap
+import pickle
+import shutil
+import tempfile
+import threading
+import weakref
+from pathlib import Path
+from typing import Any
+
+from dask.sizeof import sizeof
+
+from lsa_dask.errors import LsaError
+
+_NOT_WORTH_A_FILE = 16 << 10
+_ALIGNMENT = 64
+
+
+class Held:
+    """A result, in memory or in a file that lasts as long as this object."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        self._file: tuple[Path, bytes, list[slice]] | None = None
+
+    def spill(self, path: Path) -> None:
+        # Pickle only describes the arrays, and stays in memory. The file holds their raw bytes.
+        buffers: list[pickle.PickleBuffer] = []
+        layout = pickle.dumps(self._value, protocol=5, buffer_callback=buffers.append)
+        spans = []
+        weakref.finalize(self, _remove, path)
+        with path.open("wb") as file:
+            for buffer in buffers:
+                spans.append(slice(file.tell(), file.tell() + buffer.raw().nbytes))
+                file.write(buffer.raw())
+                file.write(bytes(_ALIGNMENT - file.tell() % _ALIGNMENT))
+        if buffers:
+            self._file = path, layout, spans
+            self._value = None
+
+    def get(self, whole: bool) -> Any:
+        value = self._value
+        if self._file is None:
+            return value
+        path, layout, spans = self._file
+        with path.open("rb") as file:
+            if whole and hasattr(mmap, "MAP_POPULATE"):  # one system call in place of a fault per page
+                pages = mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
+            else:
+                pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return pickle.loads(layout, buffers=[memoryview(pages)[span] for span in spans])
+
+
+def fetch(value: Any, whole: bool = True) -> Any:
+    """A task's input, wherever it is. Unless `whole`, only the pages that the task touches are read."""
+    return value.get(whole) if isinstance(value, Held) else value
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
+
+
+class Spill:
+    """Spills the oldest results first: what lives long is written once, and what dies young never."""
+
+    def __init__(self, allowance: int, parent: str | None) -> None:
+        self._allowance, self._parent = allowance, parent
+        self._resident: dict[int, tuple[weakref.ref[Held], int]] = {}
+        self._bytes = 0
+        self._numbers = itertools.count()
+        self._lock = threading.RLock()  # a finalizer may run while we hold it
+        self._folder: Path | None = None
+        self.spilled_bytes = 0
+
+    def keep(self, value: Any) -> Held:
+        held, size = Held(value), sizeof(value)
+        if size > _NOT_WORTH_A_FILE:
+            with self._lock:
+                number = next(self._numbers)
+                self._resident[number] = weakref.ref(held), size
+                self._bytes += size
+            weakref.finalize(held, self._forget, number).atexit = False
+            self._make_room()
+        return held
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _forget(self, number: int) -> Held | None:
+        with self._lock:
+            reference, size = self._resident.pop(number, (None, 0))
+            self._bytes -= size
+            return reference() if reference else None
+
+    def _make_room(self) -> None:
+        while True:
+            with self._lock:
+                if self._bytes <= self._allowance:
+                    return
+                number = min(self._resident.copy())
+                self.spilled_bytes += self._resident.get(number, (None, 0))[1]
+                held = self._forget(number)
+            try:
+                if held:
+                    held.spill(self._path(number))
+            except OSError as error:
+                raise LsaError(
+                    f"Cannot spill to {self._parent or tempfile.gettempdir()}: {error.strerror}. "
+                    "Free some space there, choose another --work-dir, or raise --memory."
+                ) from None
+
+    def _path(self, number: int) -> Path:
+        with self._lock:
+            if self._folder is None:
+                if self._parent:
+                    Path(self._parent).mkdir(parents=True, exist_ok=True)
+                self._folder = Path(tempfile.mkdtemp(prefix="lsa-dask-spill-", dir=self._parent))
+            return self._folder / str(number)

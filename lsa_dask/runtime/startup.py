@@ -1,0 +1,32 @@
+"""Chooses where a job runs."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from lsa_dask.runtime.base import Runtime
+from lsa_dask.runtime.budget import LEAST_TASK
+from lsa_dask.runtime.cluster import connect
+from lsa_dask.runtime.local import local_runtime
+from lsa_dask.runtime.progress import Progress
+from lsa_dask.settings import Settings
+
+
+@contextmanager
+def start(
+    settings: Settings, progress: Progress | None = None, scratch: str | None = None
+) -> Iterator[Runtime]:
+    """Local threads, unless the settings or an ambient client name a cluster.
+
+    Without `--work-dir`, local threads spill to `scratch`, or else to the system's temporary folder.
+    """
+    progress = progress or Progress()
+    with ExitStack() as stack:
+        runtime: Runtime
+        if client := stack.enter_context(connect(settings)):
+            from lsa_dask.runtime.remote import cluster_runtime
+
+            runtime = stack.enter_context(cluster_runtime(client, settings, progress))
+        else:
+            runtime = stack.enter_context(local_runtime(settings, progress, scratch))
+        runtime.budget.require(LEAST_TASK, "any job")
+        yield runtime
