@@ -1,0 +1,68 @@
+"""The fsspec file system behind a URL."""
+
+import os
+from typing import Any
+
+from lsa_dask.errors import InputError
+from lsa_dask.storage.failures import redact
+
+_INSTALL = {
+    "s3": "'lsa-dask[s3]'",
+    "s3a": "'lsa-dask[s3]'",
+    "gs": "gcsfs",
+    "gcs": "gcsfs",
+    "abfs": "adlfs",
+    "az": "adlfs",
+    "http": "aiohttp requests",
+    "https": "aiohttp requests",
+    "sftp": "paramiko",
+    "ssh": "paramiko",
+    "hf": "huggingface_hub",
+}
+# botocore waits up to 1, 2, 4 ... 20 s between attempts: about 25 s in all, enough for a server's restart.
+_S3_RETRIES = {"mode": "standard", "total_max_attempts": 7}
+
+
+def open_url(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
+    """The file system, and the URL's path within it."""
+    import fsspec
+    from fsspec.registry import known_implementations
+
+    protocols = [link.partition("://")[0] for link in url.split("::")] if "::" in url.split("?")[0] else []
+    protocols = protocols or [url.partition("://")[0]]
+    for protocol in protocols:
+        try:
+            fsspec.get_filesystem_class(protocol)
+        except ImportError as error:
+            remedy = f"Run: pip install {_INSTALL[protocol]}" if protocol in _INSTALL else str(error)
+            raise InputError(f"{redact(url)} needs the driver for {protocol}://. {remedy}") from None
+        except ValueError:
+            raise InputError(
+                f"{redact(url)} has the unknown protocol {protocol}://. Use a path, or a URL such as s3://."
+            ) from None
+    if protocols[0] in ("s3", "s3a", "gs", "gcs") and not redact(url).startswith(url.split("@")[0]):
+        raise InputError(
+            f"{redact(url)} cannot take credentials in the URL. Put them in storage_options or the environment."
+        )
+
+    # Options are either for one protocol, under its name, or for the store that the URL ends with.
+    shared = {name: value for name, value in storage_options.items() if name not in known_implementations}
+    options = {protocol: dict(storage_options.get(protocol, {})) for protocol in protocols}
+    store = protocols[-1]
+    options[store] = _with_defaults(store, shared, options[store])
+    return fsspec.url_to_fs(url, **(options if len(protocols) > 1 else options[store]))
+
+
+def _with_defaults(protocol: str, shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    if protocol in ("http", "https"):
+        # The other shared options are some object store's keys, which a web server has no business with.
+        return {name: value for name, value in shared.items() if name == "headers"} | own
+    # A cached listing never expires, and would hide what other processes write.
+    options = shared | own | {"use_listings_cache": False}
+    if protocol in ("s3", "s3a"):
+        from fsspec.config import conf
+
+        config = conf.get("s3", {}).get("config_kwargs", {}) | options.get("config_kwargs", {})
+        retries = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"retries": _S3_RETRIES}
+        options["config_kwargs"] = retries | config
+    return options

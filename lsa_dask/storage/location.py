@@ -1,0 +1,268 @@
+"""A file or folder, on a local disk or behind an fsspec URL."""
+
+import io
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO, cast
+
+from lsa_dask.errors import InputError, LsaError
+from lsa_dask.storage.drivers import open_url
+from lsa_dask.storage.failures import explain, redact, secrets_in
+
+PARTIAL = ".partial"
+_URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]*://", re.IGNORECASE)
+
+
+class Location:
+    """An absolute address, taken literally: `*` and `[` are characters of a name, not a pattern.
+
+    `url` may hold credentials. `str(location)` never does, and is what messages and manifests use.
+    """
+
+    __slots__ = ("_opened", "is_local", "storage_options", "url")
+
+    def __init__(
+        self, url: "str | os.PathLike[str] | Location", storage_options: Mapping[str, Any] | None = None
+    ) -> None:
+        if isinstance(url, Location):
+            url, storage_options = url.url, storage_options or url.storage_options
+        text = re.sub("^(file|local)://", "", os.fspath(url))
+        if not text:
+            raise InputError("A path is empty. Give a file, folder or URL; the current folder is `.`.")
+        self.is_local: bool = not _URL.match(text)
+        self.url: str = os.path.abspath(os.path.expanduser(text)) if self.is_local else text
+        if not self.is_local and not text.endswith("//") and not self._split()[1]:
+            self.url = text.rstrip("/")
+        self.storage_options: dict[str, Any] = {} if self.is_local else dict(storage_options or {})
+        self._opened: tuple[Any, str] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Location, (self.url, self.storage_options or None)
+
+    def __str__(self) -> str:
+        return self.url if self.is_local else redact(self.url)
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and self.url == other.url
+
+    def __hash__(self) -> int:
+        return hash(self.url)
+
+    def __truediv__(self, name: str) -> "Location":
+        path, rest = self._split()
+        joint = "" if path.endswith("/") else "/"
+        return Location(f"{path}{joint}{name}{rest}", self.storage_options)
+
+    def _split(self) -> tuple[str, str]:
+        """The URL up to the end of its path, and what follows: a query string, or an enclosing archive."""
+        if self.is_local:
+            return self.url, ""
+        tail = re.search(r"\?[^/=]+=.*|::\w+://.*", self.url[self.url.index("://") :])
+        return (self.url[: -len(tail[0])], tail[0]) if tail else (self.url, "")
+
+    @property
+    def name(self) -> str:
+        return (self.url if self.is_local else redact(self._split()[0])).rstrip("/").rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        path, rest = self._split()
+        head = path[: path.rstrip("/").rfind("/") + 1]
+        return self if head.endswith("://") else Location((head or path) + rest, self.storage_options)
+
+    @property
+    def fs(self) -> Any:
+        """The fsspec file system. Wrap calls to it in `with location.explained():`."""
+        if self.is_local:
+            from fsspec.implementations.local import LocalFileSystem
+
+            return LocalFileSystem()
+        return self._open_url()[0]
+
+    @property
+    def path(self) -> str:
+        """The path within `fs`."""
+        return self.url if self.is_local else self._open_url()[1]
+
+    def _open_url(self) -> tuple[Any, str]:
+        if self._opened is None:
+            with self.explained("open"):
+                self._opened = open_url(self.url, self.storage_options)
+        return self._opened
+
+    @contextmanager
+    def explained(self, verb: str = "read") -> Iterator[None]:
+        """Turns the file system's failures into one LsaError that names this place."""
+        try:
+            yield
+        except (LsaError, MemoryError):
+            raise
+        except OSError if self.is_local else Exception as error:  # noqa: B030
+            secrets = secrets_in(self.url, self.storage_options)
+            raise explain(error, verb, str(self), self.is_local, secrets) from None
+
+    def exists(self) -> bool:
+        return self._info() is not None
+
+    def is_dir(self) -> bool:
+        return (info := self._info()) is not None and info["type"] == "directory"
+
+    def size(self) -> int | None:
+        """A file's bytes, or None if there is no such file."""
+        return info["size"] if (info := self._info()) and info["type"] != "directory" else None
+
+    def _info(self) -> dict[str, Any] | None:
+        # fsspec's own `exists` says False for any failure, an unreachable store included.
+        with self.explained(), suppress(FileNotFoundError, NotADirectoryError):
+            if not self.is_local:
+                return self.fs.info(self.path)
+            return {
+                "size": os.stat(self.url).st_size,
+                "type": "directory" if os.path.isdir(self.url) else "file",
+            }
+        return None
+
+    def children(self) -> list[str]:
+        """The names directly inside this folder; none if it is missing."""
+        with self.explained("list"), suppress(FileNotFoundError, NotADirectoryError):
+            if self.is_local:
+                return sorted(os.listdir(self.url))
+            names = {self._relative(path) for path in self.fs.ls(self.path, detail=False)}
+            return sorted(names - {""})
+        return []
+
+    def files(self) -> dict[str, int]:
+        """The size of every file below this folder, by relative name in order; none if it is missing."""
+        with self.explained("list"):
+            if self.is_local:
+                return dict(sorted(_walk(self.url, "")))
+            found = self.fs.find(self.path, detail=True)
+        sizes = {self._relative(path): info["size"] for path, info in found.items() if path[-1] != "/"}
+        return {name: sizes[name] for name in sorted(sizes) if name}
+
+    def _relative(self, path: str) -> str:
+        return path.strip("/")[len(self.path.strip("/")) :].strip("/")
+
+    def open(self) -> BinaryIO:
+        """For reading: binary and seekable."""
+        with self.explained():
+            if self.is_local:
+                return open(self.url, "rb")
+            return cast(BinaryIO, io.BufferedReader(_RemoteFile(self, self.fs.open(self.path, "rb"))))
+
+    def read_bytes(self) -> bytes:
+        with self.explained():
+            if not self.is_local:
+                return self.fs.cat_file(self.path)
+            with open(self.url, "rb") as file:
+                return file.read()
+
+    def read_json(self) -> Any:
+        data = self.read_bytes()
+        try:
+            return json.loads(data)
+        except ValueError as error:
+            raise InputError(f"{self} is not valid JSON ({error}). Restore it, or write it again.") from None
+
+    def write_with(self, write: Callable[[BinaryIO], object]) -> int:
+        """Stores what `write` puts in the file it is given, whole or not at all. Returns the size."""
+        if not self.is_local:
+            # fsspec publishes a half-written object when its `with` block fails, so upload in one call.
+            buffer = io.BytesIO()
+            write(buffer)
+            with self.explained("write"):
+                self.make_parent()
+                self.fs.pipe_file(self.path, buffer.getvalue())
+            return buffer.tell()
+        partial = f"{os.path.dirname(self.url)}/.{os.urandom(8).hex()}{PARTIAL}"
+        with self.explained("write"):
+            try:
+                self.make_parent()
+                with open(partial, "wb") as file:
+                    write(file)
+                    size = file.tell()
+                os.replace(partial, self.url)
+            except BaseException:
+                with suppress(OSError):
+                    os.unlink(partial)
+                raise
+        return size
+
+    def make_parent(self) -> None:
+        if self.is_local:
+            os.makedirs(os.path.dirname(self.url), exist_ok=True)
+        elif not self.fs.async_impl:
+            # The asynchronous drivers are object stores: no folders, and `makedirs` would create a bucket.
+            self.fs.makedirs(self.parent.path, exist_ok=True)
+
+    def write_bytes(self, data: bytes) -> int:
+        return self.write_with(lambda file: file.write(data))
+
+    def write_json(self, value: Any) -> int:
+        return self.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
+
+    def copy_to(self, other: "Location") -> None:
+        if not self.is_local and not other.is_local and self.fs is other.fs and self.fs.async_impl:
+            with other.explained("write"):
+                self.fs.cp_file(self.path, other.path)
+            return
+        with self.open() as source:
+            other.write_with(lambda file: shutil.copyfileobj(source, file, 1 << 20))
+
+    def remove(self) -> None:
+        """Deletes this file, or this folder and all in it. A missing one is no error."""
+        from lsa_dask.storage.batch import remove_tree
+
+        remove_tree(self)
+
+
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, f"{prefix}{entry.name}/")
+            elif entry.is_file():
+                with suppress(FileNotFoundError):
+                    yield prefix + entry.name, entry.stat().st_size
+
+
+class _RemoteFile(io.RawIOBase):
+    """An open file whose store may fail long after `open`, inside some parser."""
+
+    def __init__(self, location: Location, file: Any) -> None:
+        self._location, self._file = location, file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        with self._location.explained():
+            self._file.seek(offset, whence)
+            return self._file.tell()
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readall(self) -> bytes:
+        with self._location.explained():
+            return self._file.read()
+
+    def readinto(self, buffer: Any) -> int:
+        with self._location.explained():
+            data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
