@@ -1,0 +1,4 @@
+from lsa_dask.cli import main
+
+if __name__ == "__main__":
+    main()

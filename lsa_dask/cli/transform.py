@@ -1,0 +1,37 @@
+"""`lsa-dask transform`."""
+
+import argparse
+
+from lsa_dask.cli import options, summary
+from lsa_dask.cli.progress import showing_progress
+from lsa_dask.cli.terminal import show, show_json
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands, "transform", run, "MODEL INPUT... -o OUT", "fold new documents into a model's space"
+    )
+    parser.epilog = "Settings that are not given are the model's, except --where."
+    options.add_model(parser)
+    options.add_inputs(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the folder or URL to write")
+    options.add_settings(parser, "input", "output", "run", defaults=False)
+    options.add_frozen_settings(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    model = options.open_model(args)
+    from lsa_dask.corpus import Inputs
+
+    with showing_progress(args.quiet) as progress:
+        manifest = model.transform(
+            Inputs(args.inputs),
+            args.output,
+            config=args.config,
+            progress=progress,
+            **options.given_settings(args),
+        )
+    if args.json:
+        show_json(manifest)
+    else:
+        show(summary.of_transform(manifest))
