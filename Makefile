@@ -1,0 +1,36 @@
+# Needs only Python 3.11 or later. `make PYTHON=python3.13 test` chooses the interpreter of a new .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo install test lint clean
+
+demo: install
+	$(BIN)/lsa-dask fit data_samples/demo.csv -o out/demo/model --config jobs/demo.toml
+	$(BIN)/lsa-dask transform out/demo/model data_samples/demo.csv -o out/demo/held-out --where split=test --overwrite
+	@echo "The vectors are in out/demo/model/documents, out/demo/model/terms and out/demo/held-out/documents."
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-test $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+clean:
+	rm -rf .venv out/demo
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
