@@ -1,0 +1,74 @@
+"""Finding a corpus by name, and deriving others from it: `prose:x10`, `prose:csv.gz` and so on."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "csv.gz", "jsonl.zst", "txt", "files")
+
+
+def find(name: str, folders: Sequence[Path], work: Path) -> Path:
+    """A corpus is NAME/ or NAME.parquet in one of the folders. Derived ones are built once, under `work`."""
+    base, _, form = name.partition(":")
+    paths = [folder / entry for folder in folders for entry in (base, f"{base}.parquet")]
+    source = next((path.resolve() for path in paths if path.exists()), None)
+    if source is None:
+        raise SystemExit(f"There is no {base}/ or {base}.parquet in {', '.join(map(str, folders))}.")
+    if not form:
+        return source
+    target = work / "corpora" / f"{base}.{form}"
+    if not target.exists():
+        draft = work / "draft" / target.name
+        shutil.rmtree(draft.parent, ignore_errors=True)
+        draft.parent.mkdir(parents=True)
+        if form.startswith("x"):
+            repeat(source, draft, int(form[1:]))
+        else:
+            convert(source, draft, form)
+        target.parent.mkdir(exist_ok=True)
+        draft.rename(target)
+    return target
+
+
+def repeat(source: Path, target: Path, times: int) -> None:
+    """The corpus several times over, with fresh ids."""
+    target.mkdir(parents=True)
+    parts = sorted(source.glob("*.parquet")) if source.is_dir() else [source]
+    first = 0
+    for number, part in enumerate(parts * times):
+        table = pq.read_table(part)
+        ids = pa.array(range(first, first + len(table)))
+        table = table.set_column(table.schema.get_field_index("id"), "id", ids)
+        pq.write_table(table, target / f"part-{number:05}.parquet", row_group_size=4096, compression="zstd")
+        first += len(table)
+
+
+def convert(source: Path, target: Path, form: str) -> None:
+    """The corpus as one file of another format, or as a folder with a file for each document."""
+    table = pq.read_table(source, columns=["id", "text"])
+    if form == "files":
+        for row, text in enumerate(table["text"].to_pylist()):
+            path = target / f"{row // 1000:05}" / f"{row:08}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+        return
+    with pa.output_stream(target, compression="detect") as file:
+        match form.split(".")[0]:
+            case "csv":
+                pyarrow.csv.write_csv(table, file)
+            case "tsv":
+                pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter="\t"))
+            case "json":
+                file.write(json.dumps(table.to_pylist(), ensure_ascii=False).encode())
+            case "jsonl":
+                lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist())
+                file.write("".join(lines).encode())
+            case "txt":
+                file.write("".join(" ".join(t.split()) + "\n" for t in table["text"].to_pylist()).encode())
+            case _:
+                raise ValueError(f"{form} is not one of {', '.join(FORMATS)}")

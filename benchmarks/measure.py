@@ -1,0 +1,42 @@
+"""Time and peak memory of a whole process.
+
+A child's peak RSS starts from its parent's, so this file, run as a small script, is the parent.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+
+class Measured(NamedTuple):
+    status: int
+    seconds: float
+    peak_bytes: int
+    stdout: str
+    stderr: str
+
+
+def measure(command: Sequence[str | os.PathLike[str]], env: Mapping[str, str] | None = None) -> Measured:
+    launcher = [sys.executable, "-I", "-S", __file__, *command]
+    done = subprocess.run(launcher, env=env, capture_output=True, text=True)
+    stdout, _, figures = done.stdout.rpartition("\0")
+    if done.returncode:
+        raise RuntimeError(f"Could not run {command[0]}: {done.stderr}")
+    status, seconds, peak_bytes = json.loads(figures)
+    return Measured(status, seconds, peak_bytes, stdout, done.stderr)
+
+
+def _launch(command: list[str]) -> None:
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    seconds = time.perf_counter() - start
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print("\0" + json.dumps([os.waitstatus_to_exitcode(status), seconds, peak_bytes]))
+
+
+if __name__ == "__main__":
+    _launch(sys.argv[1:])
