@@ -1,0 +1,148 @@
+"""Plans files: surveys each, cuts the large ones, and makes the tasks that read them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from lsa_dask.corpus import formats
+from lsa_dask.corpus.batch import Batch, Origin, Rows, Shape
+from lsa_dask.corpus.columns import Request
+from lsa_dask.corpus.layout import Part, shape_of, summary
+from lsa_dask.corpus.listing import File, digest, list_files
+from lsa_dask.corpus.partition import Corpus, Partition
+from lsa_dask.corpus.pieces import Earlier, Piece, describe, group
+from lsa_dask.corpus.spans import Span, Spool
+from lsa_dask.corpus.survey import Reading, Survey
+from lsa_dask.errors import InputError
+from lsa_dask.runtime import Runtime, task
+from lsa_dask.storage import Location
+from lsa_dask.version import __version__
+
+_ABOUT_THE_DATA = re.compile(r"(?i)(readme|license|licence|notice|copying)(\.\w+)?")
+_SHOWN_OPTIONS = ("compression", "encoding", "sheet", "delimiter", "quote", "header", "skip_rows")
+
+
+def plan_files(
+    paths: list[Any],
+    request: Request,
+    runtime: Runtime,
+    work: Location,
+    shard_bytes: int,
+    reuse: list[dict[str, Any]],
+    allow_empty: bool,
+) -> Corpus:
+    settings = request.settings
+    named = ", ".join(str(Location(path)) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
+    files, notes = _without_readmes(list_files(paths, settings.storage_options, allow_empty))
+    salt = digest(__version__, settings.of("input") | {"on_duplicate": None}, request.optional)
+    earlier = Earlier.recall(reuse, salt)
+    surveyed = zip(files, _surveys(files, earlier, request, runtime, shard_bytes), strict=True)
+    found = [(file, survey) for file, survey in surveyed if survey.spans != []]
+    if not found and not allow_empty:
+        cause = "no rows" if files else "no files, other than hidden ones and results of lsa-dask"
+        raise InputError(f"There are no documents in {named or 'the input'}: it has {cause}. Check the path.")
+
+    parts = [Part(str(f), s.reading.roles, s.reading.types, s.reading.names) for f, s in found]
+    hive = list(dict.fromkeys(name for file, _ in found for name in file.hive))
+    shape, shape_notes = shape_of(parts, request, hive, pa.string())
+    notes += list(dict.fromkeys(note for _, survey in found for note in survey.reading.notes))[:10]
+    shape_key = digest(salt, str(shape.schema), shape.kept)
+
+    def partition(pieces: list[Piece]) -> Partition:
+        sources = {str(piece.file): piece.file.fingerprint for piece in pieces}
+        key = digest(shape_key, list(sources.values()), [piece.spans for piece in pieces])
+        return Partition(
+            key if all(sources.values()) else None,
+            sum(span.nbytes for piece in pieces for span in piece.spans),
+            partial(task, read_pieces, pieces, shape, work),
+            sources,
+            partial(describe, pieces, salt),
+        )
+
+    def split() -> list[Partition]:
+        large = [task(cut_file, f, s.reading, shard_bytes, work) for f, s in found if s.spans is None]
+        cuts = iter(runtime.compute(large) if large else ())
+        spans = [survey.spans or next(cuts) for _, survey in found]
+        whole = [Piece(f, s.reading, each, len(each)) for (f, s), each in zip(found, spans, strict=True)]
+        return list(map(partition, group(whole, earlier, shard_bytes, settings.on_duplicate == "last")))
+
+    fingerprints = [file.fingerprint for file in files]
+    return Corpus(
+        split=split,
+        schema=shape.schema,
+        inputs=_read_as(found),
+        notes=notes + shape_notes,
+        columns=summary(parts),
+        key=digest(shape_key, fingerprints) if all(fingerprints) else None,
+        nbytes=sum(survey.nbytes for _, survey in found),
+        unique_ids=all(part.roles.id is None or not part.names for part in parts),
+        hive_columns=[column for column, name in shape.kept.items() if name in hive],
+        locations=list(dict.fromkeys(file.location for file, _ in found[:2] + found[-2:])),
+    )
+
+
+def _without_readmes(files: list[File]) -> tuple[list[File], list[str]]:
+    """Beside tables, a README describes the data and is no part of it."""
+    about = {f for f in files if not f.direct and _ABOUT_THE_DATA.fullmatch(f.location.name)}
+    rest = [file for file in files if file not in about]
+    if about and rest and all(formats.named_format(file) not in (None, "text") for file in rest):
+        return rest, [f"Left out {', '.join(sorted(file.name for file in about)[:5])}: not a table."]
+    return files, []
+
+
+def _surveys(
+    files: list[File], earlier: Earlier, request: Request, runtime: Runtime, shard_bytes: int
+) -> list[Survey]:
+    known = [earlier.surveys.get(file.fingerprint) for file in files]
+    new = [file for file, survey in zip(files, known, strict=True) if survey is None]
+    if len(new) <= 4:
+        lists = [survey_files(new, request, shard_bytes)]
+    else:
+        step = min(256, -(-len(new) // (4 * runtime.threads)))
+        groups = [new[start : start + step] for start in range(0, len(new), step)]
+        lists = runtime.compute([task(survey_files, each, request, shard_bytes) for each in groups])
+    fresh = (survey for surveys in lists for survey in surveys)
+    return [survey or next(fresh) for survey in known]
+
+
+def survey_files(files: Sequence[File], request: Request, shard_bytes: int) -> list[Survey]:
+    return [formats.survey(file, request, shard_bytes) for file in files]
+
+
+def cut_file(file: File, reading: Reading, shard_bytes: int, work: Location) -> list[Span]:
+    return formats.cut(file, reading, shard_bytes, _spool(work, file, reading))
+
+
+def read_pieces(pieces: Sequence[Piece], shape: Shape, work: Location) -> Batch:
+    def stretches() -> Iterator[tuple[Origin, Rows]]:
+        for file, reading, spans, _ in pieces:
+            if file.location.is_local and file.location.size() not in (file.size, None):
+                raise InputError(f"{file} changed while it was being read. Run again once it is complete.")
+            origin = Origin(str(file), file.name, reading.roles, file.hive)
+            for rows in formats.read(file, reading, spans, _spool(work, file, reading)):
+                yield origin, rows
+
+    return shape.batch(stretches())
+
+
+def _spool(work: Location, file: File, reading: Reading) -> Spool:
+    return Spool(
+        work / f"input/{digest(str(file), file.fingerprint, reading.options, reading.roles.columns)}"
+    )
+
+
+def _read_as(found: list[tuple[File, Survey]]) -> list[dict[str, Any]]:
+    """One entry for each way in which files were read, with the first such file."""
+    entries: dict[str, dict[str, Any]] = {}
+    for file, (reading, _, _) in found:
+        how = {"format": reading.format} | {
+            k: reading.options[k] for k in _SHOWN_OPTIONS if k in reading.options
+        }
+        how |= {"text": reading.roles.text, "id": reading.roles.id} if reading.names else {}
+        entry = entries.setdefault(repr(how), {"path": file.name, "files": 0, "bytes": 0} | how)
+        entry["files"] += 1
+        entry["bytes"] += max(file.size, 0)
+    return list(entries.values())

@@ -1,0 +1,154 @@
+"""Plans data that is already in Python: sequences, Arrow tables, and pandas and Dask DataFrames."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lsa_dask.corpus.batch import Batch, Origin, Rows, Shape
+from lsa_dask.corpus.columns import Request, Roles, choose
+from lsa_dask.corpus.layout import Part, shape_of, summary
+from lsa_dask.corpus.listing import digest
+from lsa_dask.corpus.partition import Corpus, Partition
+from lsa_dask.corpus.schema import leaves
+from lsa_dask.corpus.source import as_texts
+from lsa_dask.corpus.spans import even_cuts, serialized, text_bytes
+from lsa_dask.errors import InputError
+from lsa_dask.runtime import Runtime, task
+
+_PLACE = "the input table"
+
+
+class _Measured(NamedTuple):
+    """A table's types, and the rows at which it is cut, with the bytes between them."""
+
+    types: dict[str, pa.DataType]
+    cuts: list[int]
+    sizes: list[int]
+
+
+def plan_frame(
+    source: Any, request: Request, runtime: Runtime, shard_bytes: int, allow_empty: bool
+) -> Corpus:
+    lazy = hasattr(source, "to_delayed") and hasattr(source, "_meta")
+    if (texts := as_texts(source)) is not None:
+        kind, source = "texts", pa.table([texts], ["text"])
+    elif lazy:
+        kind = "dask"
+        if not hasattr(source, "columns"):
+            source = source.to_frame("text")
+    else:
+        kind, source = "table", _as_table(source)
+    schema = _schema(source._meta if lazy else source, lazy)
+    if kind == "texts" and not request.settings.counts:
+        roles = Roles(["text"])
+    else:
+        roles = choose(schema, request, _PLACE)
+    if lazy:
+        frames = source.to_delayed()
+        measured = runtime.compute([task(_measure, frame, roles, shard_bytes) for frame in frames])
+    else:
+        frames = [_arrow(source, roles)]
+        measured = [_measure(frames[0], roles, shard_bytes)]
+    rows = sum(each.cuts[-1] for each in measured)
+    if not rows and not allow_empty:
+        raise InputError("The input has no rows. Pass at least one text.")
+    names = [] if kind == "texts" else schema.names
+    parts = [Part(_PLACE, roles, each.types, names) for each in measured if each.cuts[-1]]
+    shape, notes = shape_of(parts, request, [], pa.int64())
+    salt = digest(request.settings.of("input"), vars(roles), str(shape.schema))
+
+    partitions, first = [], 0
+    for frame, (_, cuts, sizes) in zip(frames, measured, strict=True):
+        for (start, stop), size in zip(pairwise(cuts), sizes, strict=True):
+            if lazy:
+                key, data, stretch = None, frame, slice(start, stop)
+            else:
+                # A pickled slice would take the whole table with it.
+                data = serialized(frame[start:stop])
+                key, stretch = digest(salt, start, hashlib.sha256(data).hexdigest()), slice(None)
+            load = partial(task, read_rows, data, stretch, first + start, roles, shape)
+            partitions.append(Partition(key, size, load))
+        first += cuts[-1]
+    return Corpus(
+        split=lambda: partitions,
+        schema=shape.schema,
+        inputs=[{"path": "(in memory)", "format": kind, "rows": rows, "text": roles.text, "id": roles.id}],
+        notes=notes,
+        columns=summary(parts),
+        key=None if lazy else digest([partition.key for partition in partitions]),
+        nbytes=sum(partition.nbytes for partition in partitions),
+        unique_ids=roles.id is None,
+    )
+
+
+def read_rows(data: Any, stretch: slice, first: int, roles: Roles, shape: Shape) -> Batch:
+    table = pa.ipc.open_stream(data).read_all() if isinstance(data, pa.Buffer) else _arrow(data, roles)
+    table = table[stretch]
+    return shape.batch([(Origin(_PLACE, None, roles, {}), Rows(table, np.arange(first, first + len(table))))])
+
+
+def _as_table(source: Any) -> Any:
+    """A pandas frame stays one, so that columns that nobody asked for need no Arrow type."""
+    if hasattr(source, "iloc"):
+        return source
+    try:
+        if isinstance(source, list | tuple) and all(isinstance(item, Mapping) for item in source):
+            return pa.Table.from_struct_array(pa.array(source))
+        if isinstance(source, Mapping) and any(isinstance(value, str) for value in source.values()):
+            return pa.table({"id": list(source), "text": list(source.values())})
+        return pa.table(source)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"Cannot read a {type(source).__name__} as documents ({error}). Pass a path, a list of texts, an "
+            "Arrow table, or a pandas or Dask DataFrame."
+        ) from None
+
+
+def _with_index(frame: Any) -> Any:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return (frame.reset_index(named) if named else frame).rename(columns=str)
+
+
+def _schema(frame: Any, lazy: bool) -> pa.Schema:
+    if isinstance(frame, pa.Table):
+        return pa.schema(leaves(frame.schema))
+
+    def kind(column: Any) -> pa.DataType:
+        try:
+            found = pa.array(column.dropna().iloc[:100]).type
+        except (pa.ArrowException, ValueError, OverflowError):
+            return pa.string()
+        return pa.string() if lazy and found == pa.null() else found
+
+    return pa.schema(leaves(pa.field(name, kind(column)) for name, column in _with_index(frame).items()))
+
+
+def _arrow(frame: Any, roles: Roles) -> pa.Table:
+    is_arrow = isinstance(frame, pa.Table)
+    frame = frame if is_arrow else _with_index(frame)
+    names = frame.column_names if is_arrow else frame.columns
+    used = [n for n in names if any(c == n or c.startswith(f"{n}.") for c in roles.columns)]
+    if is_arrow:
+        return frame.select(used).replace_schema_metadata()
+
+    def column(name: str) -> pa.Array:
+        try:
+            return pa.array(frame[name])
+        except (pa.ArrowException, ValueError, OverflowError):
+            # Python objects of several types, such as the numbers in a spreadsheet's text column.
+            return as_texts(frame[name].map(str, na_action="ignore").astype(object))
+
+    return pa.table({name: column(name) for name in used})
+
+
+def _measure(frame: Any, roles: Roles, shard_bytes: int) -> _Measured:
+    table = _arrow(frame, roles)
+    sizes = text_bytes(table)
+    cuts = even_cuts(sizes, shard_bytes)
+    types = {field.name: field.type for field in leaves(table.schema)}
+    return _Measured(types, cuts, [int(sizes[start:stop].sum()) for start, stop in pairwise(cuts)])

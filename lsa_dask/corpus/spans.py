@@ -1,0 +1,68 @@
+"""Stretches of a file that can be read alone, and how to deal them out evenly."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lsa_dask.corpus.schema import plain
+from lsa_dask.storage import Location, MissingError
+
+# What a row costs beside its text, so that a partition of empty texts is bounded too.
+ROW_BYTES = 16
+
+
+class Span(NamedTuple):
+    """`start` and `stop` count rows of a table or bytes of decoded text; `row` and `line` count those before."""
+
+    start: int
+    stop: int
+    nbytes: int
+    row: int = 0
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Spool:
+    """Holds unpacked spans of one file. It only saves time: a span that is not here is unpacked again."""
+
+    folder: Location
+
+    def put(self, span: Span, data: bytes) -> None:
+        (self.folder / f"{span.start}-{span.stop}").write_bytes(data)
+
+    def get(self, span: Span) -> bytes | None:
+        with suppress(MissingError):
+            return (self.folder / f"{span.start}-{span.stop}").read_bytes()
+        return None
+
+
+def even_cuts(sizes: np.ndarray, limit: int) -> list[int]:
+    """Boundaries, first and last included, of the fewest near-equal runs that average at most `limit`."""
+    if not len(sizes):
+        return [0]
+    ends = np.cumsum(sizes)
+    runs = min(len(sizes), max(1, -(-int(ends[-1]) // limit)))
+    run = ((ends - sizes / 2) * (runs / max(ends[-1], 1))).astype(np.int64).clip(max=runs - 1)
+    return [0, *(np.flatnonzero(np.diff(run)) + 1).tolist(), len(sizes)]
+
+
+def text_bytes(table: pa.Table) -> np.ndarray:
+    """Each row's size, exact for strings and averaged for other columns."""
+    sizes = np.full(len(table), ROW_BYTES, np.int64)
+    for column in table.columns if len(table) else ():
+        if plain(column.type) in (pa.string(), pa.binary()):
+            sizes += pc.binary_length(column.cast(pa.large_binary())).fill_null(0).to_numpy()
+        else:
+            sizes += column.nbytes // len(table)
+    return sizes
+
+
+def serialized(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
