@@ -8,6 +8,8 @@ import pytest
 # Set before any S3 client exists, and inherited by workers and subprocesses.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
+pytest_plugins = ["tests.s3_server"]
+
 ROOT = Path(__file__).resolve().parents[1]
 
 

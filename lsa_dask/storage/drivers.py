@@ -1,6 +1,9 @@
 """The fsspec file system behind a URL."""
 
+import io
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from lsa_dask.errors import InputError
@@ -42,7 +45,7 @@ def open_url(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
             ) from None
     if protocols[0] in ("s3", "s3a", "gs", "gcs") and not redact(url).startswith(url.split("@")[0]):
         raise InputError(
-            f"{redact(url)} cannot take credentials in the URL. Put them in storage_options or the environment."
+            f"{redact(url)} cannot hold credentials. Put them in storage_options or the environment."
         )
 
     # Options are either for one protocol, under its name, or for the store that the URL ends with.
@@ -50,7 +53,10 @@ def open_url(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
     options = {protocol: dict(storage_options.get(protocol, {})) for protocol in protocols}
     store = protocols[-1]
     options[store] = _with_defaults(store, shared, options[store])
-    return fsspec.url_to_fs(url, **(options if len(protocols) > 1 else options[store]))
+    fs, path = fsspec.url_to_fs(url, **(options if len(protocols) > 1 else options[store]))
+    if "s3" in fs.protocol:
+        fs.retries = 2  # s3fs's own five attempts would multiply botocore's
+    return fs, path
 
 
 def _with_defaults(protocol: str, shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -66,3 +72,38 @@ def _with_defaults(protocol: str, shared: dict[str, Any], own: dict[str, Any]) -
         retries = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"retries": _S3_RETRIES}
         options["config_kwargs"] = retries | config
     return options
+
+
+class RemoteFile(io.RawIOBase):
+    """An open file whose store may fail long after `open`, inside some parser."""
+
+    def __init__(self, file: Any, explained: Callable[[], AbstractContextManager[None]]) -> None:
+        self._file, self._explained = file, explained
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        with self._explained():
+            self._file.seek(offset, whence)
+            return self._file.tell()
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readall(self) -> bytes:
+        with self._explained():
+            return self._file.read()
+
+    def readinto(self, buffer: Any) -> int:
+        with self._explained():
+            data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

@@ -9,7 +9,7 @@ from lsa_dask.errors import InputError, LsaError
 
 # A bare user name is kept, since abfs://container@account is an address; over HTTP it is often a token.
 _LOGIN = re.compile(
-    r"(?<=://)[^/@:\s]*:(?!\d+/)\S*?@(?=[^@/\s]*(?:/|\s|$))|(?:(?<=http://)|(?<=https://))[^/\s]*@"
+    r"(?<=://)[^/@:\s]*:(?!\d+/|:)\S*?@(?=[^@/\s]*(?:/|\s|$))|(?:(?<=http://)|(?<=https://))[^/\s]*@"
 )
 _QUERY = re.compile(r"(://[^?\s]*)\?[^\s'\"/=]+=[^\s'\"]*")
 _SECRET_OPTION = re.compile("key|secret|token|pass|credential|auth|connection_string|cookie", re.IGNORECASE)
@@ -54,17 +54,19 @@ def is_full(error: BaseException) -> bool:
     return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
+def is_unreachable(error: BaseException) -> bool:
+    return _is_kind(error, "Connect|Timeout|gaierror")
+
+
 def explain(error: Exception, verb: str, place: str, is_local: bool, secrets: list[str]) -> LsaError:
     """Our error for one that a file system raised."""
     detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
     for secret in secrets:
         detail = detail.replace(secret, "***")
     start = f"Cannot {verb} {place}: {' '.join(redact(detail).split()).rstrip('.')}."
-    # Each driver has its own exception classes, which cannot be imported without it.
-    kinds = " ".join(kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
     if is_full(error) or re.search("StorageFull|QuotaExceeded", str(error)):
         return StorageError(f"{start} Free some space there, then run the same command to resume.")
-    if re.search("Connect|Timeout|gaierror", kinds):
+    if is_unreachable(error):
         return UnreachableError(
             f"{start} The store is unreachable: check its address and the network, then run the same "
             "command to resume."
@@ -73,10 +75,10 @@ def explain(error: Exception, verb: str, place: str, is_local: bool, secrets: li
         if verb == "write":
             return MissingError(f"{start} Check the path; a bucket must exist already.")
         return MissingError(f"Cannot {verb} {place}: it does not exist. Check the path.")
-    if isinstance(error, PermissionError) or "Credential" in kinds:
+    if isinstance(error, PermissionError) or _is_kind(error, "Credential"):
         remedy = "its permissions" if is_local else "the credentials in storage_options or the environment"
         return InputError(f"{start} Check {remedy}.")
-    if getattr(error, "errno", None) in _BAD_PATH or "ParamValidation" in kinds:
+    if getattr(error, "errno", None) in _BAD_PATH or _is_kind(error, "ParamValidation"):
         return InputError(f"{start} Check the path.")
     if isinstance(error, TypeError) and not is_local:
         return InputError(f"{start} Check the names in storage_options.")
@@ -86,7 +88,9 @@ def explain(error: Exception, verb: str, place: str, is_local: bool, secrets: li
 _BAD_PATH = (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EROFS, errno.ENAMETOOLONG, errno.ELOOP)
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__
+def _is_kind(error: BaseException | None, pattern: str) -> bool:
+    """By class name, since a driver's exceptions cannot be imported without the driver."""
+    if error is None:
+        return False
+    named = any(re.search(pattern, kind.__name__) for kind in type(error).__mro__)
+    return named or _is_kind(error.__cause__, pattern)

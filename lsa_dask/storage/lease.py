@@ -21,7 +21,7 @@ from lsa_dask.storage.failures import MissingError
 from lsa_dask.storage.layout import LEASES
 from lsa_dask.storage.location import Location
 
-RENEW_SECONDS = 2.0
+RENEW_SECONDS = 1.0
 EXPIRE_SECONDS = 20.0
 
 log = logging.getLogger("lsa_dask")
@@ -41,12 +41,17 @@ class Lease:
             for rival in self._rivals():
                 self._outlive(rival)
             # Of two jobs that each write and then look, at least one sees the other.
-            with suppress(MissingError):  # a job that is leaving may delete the empty folder under us
+            try:
                 (self._leases / f"{self._token}.json").write_json(holder)
+            except MissingError:
+                # On a disk, a job that is leaving may delete the empty folder under us.
+                if not self._folder.is_local:
+                    raise
             if not self._rivals() and self.is_held():
                 break
             remove_files(self._leases, [f"{self._token}.json"])
             time.sleep(random.SystemRandom().uniform(0.01, 0.3))
+        remove_files(self._leases, [name for name in self._leases.children() if not name.endswith(".json")])
         threading.Thread(target=self._renew, name="lsa-dask-lease", daemon=True).start()
 
     def is_held(self) -> bool:
@@ -55,8 +60,8 @@ class Lease:
     def check(self) -> None:
         if not self.is_held():
             raise LsaError(
-                f"This job lost its claim on {self._folder} and committed nothing: the folder was deleted, or "
-                "another job took it over while this one was silent. Run the command again."
+                f"This job lost its claim on {self._folder} and committed nothing: the folder was deleted, "
+                "or another job took it over while this one was silent. Run the command again."
             )
 
     def stop_renewing(self) -> None:
@@ -98,11 +103,11 @@ class Lease:
         remove_files(self._leases, [f"{rival}.json", f"{rival}.beat"])
 
     def _lives(self, rival: str, holder: dict[str, Any]) -> bool:
-        if holder["machine"] is not None and holder["machine"] == _machine():
-            return _started(holder["pid"]) == holder["started"]
-        log.info(
-            "%s is claimed by a job on %s: checking whether it still runs.", self._folder, holder["host"]
-        )
+        nearby = holder["machine"] is not None and holder["machine"] == _machine()
+        if nearby and _started(holder["pid"]) != holder["started"]:
+            return False
+        # A live process is no proof: a notebook outlives a job that could not release its lease.
+        log.info("%s is claimed from %s: checking whether that job still runs.", self._folder, holder["host"])
         first, deadline = self._beat(rival), time.monotonic() + EXPIRE_SECONDS
         while time.monotonic() < deadline and (self._leases / f"{rival}.json").exists():
             time.sleep(RENEW_SECONDS / 4)

@@ -5,15 +5,18 @@ import json
 import os
 import re
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, cast
 
 from lsa_dask.errors import InputError, LsaError
-from lsa_dask.storage.drivers import open_url
-from lsa_dask.storage.failures import explain, redact, secrets_in
+from lsa_dask.storage.batch import remove_tree
+from lsa_dask.storage.drivers import RemoteFile, open_url
+from lsa_dask.storage.failures import explain, is_unreachable, redact, secrets_in
 
 PARTIAL = ".partial"
+_READ_AHEAD = 5 << 20  # s3fs would hold 50 MB for each open file
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]*://", re.IGNORECASE)
 
 
@@ -120,14 +123,16 @@ class Location:
 
     def _info(self) -> dict[str, Any] | None:
         # fsspec's own `exists` says False for any failure, an unreachable store included.
-        with self.explained(), suppress(FileNotFoundError, NotADirectoryError):
-            if not self.is_local:
-                return self.fs.info(self.path)
-            return {
-                "size": os.stat(self.url).st_size,
-                "type": "directory" if os.path.isdir(self.url) else "file",
-            }
-        return None
+        with self.explained():
+            try:
+                if not self.is_local:
+                    return self.fs.info(self.path)
+                status = os.stat(self.url)
+            except (FileNotFoundError, NotADirectoryError) as error:
+                if is_unreachable(error):  # the HTTP driver calls every failure a missing file
+                    raise
+                return None
+        return {"size": status.st_size, "type": "directory" if stat.S_ISDIR(status.st_mode) else "file"}
 
     def children(self) -> list[str]:
         """The names directly inside this folder; none if it is missing."""
@@ -155,7 +160,8 @@ class Location:
         with self.explained():
             if self.is_local:
                 return open(self.url, "rb")
-            return cast(BinaryIO, io.BufferedReader(_RemoteFile(self, self.fs.open(self.path, "rb"))))
+            file = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
+            return cast(BinaryIO, io.BufferedReader(RemoteFile(file, self.explained)))
 
     def read_bytes(self) -> bytes:
         with self.explained():
@@ -218,8 +224,6 @@ class Location:
 
     def remove(self) -> None:
         """Deletes this file, or this folder and all in it. A missing one is no error."""
-        from lsa_dask.storage.batch import remove_tree
-
         remove_tree(self)
 
 
@@ -231,38 +235,3 @@ def _walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
             elif entry.is_file():
                 with suppress(FileNotFoundError):
                     yield prefix + entry.name, entry.stat().st_size
-
-
-class _RemoteFile(io.RawIOBase):
-    """An open file whose store may fail long after `open`, inside some parser."""
-
-    def __init__(self, location: Location, file: Any) -> None:
-        self._location, self._file = location, file
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        with self._location.explained():
-            self._file.seek(offset, whence)
-            return self._file.tell()
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def readall(self) -> bytes:
-        with self._location.explained():
-            return self._file.read()
-
-    def readinto(self, buffer: Any) -> int:
-        with self._location.explained():
-            data = self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()

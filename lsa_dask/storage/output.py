@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from lsa_dask.errors import InputError, LsaError
-from lsa_dask.storage.batch import remove_files, sizes
+from lsa_dask.storage.batch import remove_files, remove_if_empty, sizes
 from lsa_dask.storage.failures import StorageError, UnreachableError, is_full
-from lsa_dask.storage.layout import MANIFEST, MARKER, NEXT_MANIFEST, RUNNING, STAGED, WORK, is_inside
+from lsa_dask.storage.layout import MANIFEST, MARKER, NEXT_MANIFEST, RUNNING, STAGED, STATE, WORK, is_inside
 from lsa_dask.storage.lease import Lease
 from lsa_dask.storage.location import Location
 from lsa_dask.storage.manifest import describe
-from lsa_dask.storage.publish import publish, settle, sweep
+from lsa_dask.storage.publish import orphans, publish, settle, sweep
 
 log = logging.getLogger("lsa_dask")
 
@@ -34,7 +34,7 @@ class Output:
     def __init__(self, location: Location, kind: str) -> None:
         self.location, self.kind = location, kind
         self.work = location / WORK
-        self.generation = os.urandom(6).hex()
+        self.generation = "g" + os.urandom(6).hex()[:11]
         self.previous: dict[str, Any] | None = None
         self._lease = Lease(location, self.generation)
 
@@ -67,7 +67,7 @@ class Output:
             files[name] = size
         manifest = manifest | {"kind": self.kind, "generation": self.generation}
         manifest["files"] = dict(sorted(files.items()))
-        old = list(self.previous["files"]) if self.previous else []
+        old = list(self.previous["files"]) if self.previous else orphans(self.location, files)
         try:
             publish(self.location, manifest, moves, old, self._lease.check)
         except LsaError as error:
@@ -84,32 +84,30 @@ class Output:
             listed = now.read_json()["files"] if now.exists() else {}
             remove_files(self.location, [n for n in names if self.generation in n and n not in listed])
 
-    def _leave(self, error: BaseException | None, fresh: bool, created: list[str]) -> None:
-        folder, erase = self.location, False
-        try:
-            if not self._lease.is_held():
-                for name in (STAGED, NEXT_MANIFEST):
-                    (folder / name / self.generation).remove()
-                return
-            manifest = settle(folder)
-            erase = fresh and manifest is None and isinstance(error, InputError)
-            if erase or (manifest and error is None):
-                sweep(folder, manifest["files"] if manifest else {})
-        except UnreachableError:
-            raise
-        except LsaError:
-            self._lease.release()
-            raise
+    def _leave(self, finished: bool, erase: bool, created: list[str]) -> None:
+        """Tidies up and releases the lease. `erase` undoes the claim too, if nothing was committed."""
+        folder = self.location
+        if not self._lease.is_held():
+            for name in (STAGED, NEXT_MANIFEST):
+                (folder / name / self.generation).remove()
+            erase = False
         else:
-            self._lease.release()
-        with suppress(OSError):
-            if folder.is_local:
-                for name in (STAGED, RUNNING):
-                    with suppress(OSError):
-                        os.rmdir((folder / name).path)
-            # The marker goes last, and stays if anything else does: the folder must remain ours.
-            if erase and not any(name.startswith((RUNNING, "state/")) for name in folder.files()):
-                remove_files(folder, [MARKER + self.kind])
+            try:
+                manifest = settle(folder)
+                erase = erase and manifest is None
+                if erase or (manifest and finished):
+                    sweep(folder, manifest["files"] if manifest else {})
+            except UnreachableError:
+                raise
+            except LsaError:
+                self._lease.release()
+                raise
+        self._lease.release()
+        remove_if_empty(folder, STAGED)
+        # The marker stays while anything else of ours does.
+        if erase and not any(name.startswith((RUNNING, f"{STATE}/")) for name in folder.files()):
+            remove_files(folder, [MARKER + self.kind])
+            with suppress(OSError):
                 for path in created:
                     os.rmdir(path)
 
@@ -122,9 +120,9 @@ def claim(location: Location, kind: str) -> Iterator[Output]:
     if fresh:
         _mark(location, kind)
     out = Output(location, kind)
-    out._lease.acquire()
     failure = None
     try:
+        out._lease.acquire()
         _is_ours(location, kind)  # a job of another kind may have marked it at the same moment
         out.previous = settle(location)
         yield out
@@ -140,7 +138,7 @@ def claim(location: Location, kind: str) -> Iterator[Output]:
         try:
             # Every call to a store that is down would sit through the retries again.
             if not isinstance(failure, UnreachableError):
-                out._leave(failure, fresh, created)
+                out._leave(failure is None, fresh and isinstance(failure, InputError), created)
         except LsaError as error:
             if failure is None:
                 log.warning("%s The next job on this folder will finish tidying it.", error)
@@ -157,14 +155,19 @@ def _is_ours(folder: Location, kind: str) -> bool:
         raise InputError(f"{folder} holds {describe(kinds[0])}, not {describe(kind)}. Choose another output.")
     if kinds:
         return True
-    if names:
+    if foreign := next((name for name in names if folder.is_local or _holds_data(folder / name)), None):
         raise InputError(
-            f"{folder} is not empty and lsa-dask did not write it (it holds {names[0]!r}), so it is left "
+            f"{folder} is not empty and lsa-dask did not write it (it holds {foreign!r}), so it is left "
             "alone. Choose a new or empty folder."
         )
     if folder.size() is not None:
         raise InputError(f"{folder} is a file, and the output is a folder. Choose a new or empty folder.")
     return False
+
+
+def _holds_data(place: Location) -> bool:
+    """Some object stores go on listing a folder after its last object is deleted."""
+    return place.size() is not None or any(_holds_data(place / name) for name in place.children())
 
 
 def _mark(folder: Location, kind: str) -> None:

@@ -27,7 +27,7 @@ def read_table(location: Location, columns: Sequence[str] | None = None) -> "pa.
         raise
     except (pa.ArrowException, OSError) as error:
         raise InputError(
-            f"{location} is not a readable Parquet file ({str(error).strip()}). Restore it, or write it again."
+            f"{location} is not readable Parquet ({str(error).strip()}). Restore it, or write it again."
         ) from None
 
 

@@ -6,14 +6,25 @@ the manifest and finishes one that stopped after it.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lsa_dask.storage.batch import place, remove_files, remove_if_empty, sizes
-from lsa_dask.storage.layout import JOURNAL, MANIFEST, NEXT_MANIFEST, STAGED, STATE, WORK, is_inside
+from lsa_dask.storage.layout import (
+    JOURNAL,
+    MANIFEST,
+    MARKER,
+    NEXT_MANIFEST,
+    RUNNING,
+    STAGED,
+    STATE,
+    WORK,
+    is_inside,
+)
 from lsa_dask.storage.location import PARTIAL, Location
 from lsa_dask.storage.manifest import committed, read_journal
 
+_GENERATION = re.compile(r"-g[0-9a-f]{11}\.\w+$")
 _DIGEST = re.compile("[0-9a-f]{16}")
 
 
@@ -63,7 +74,18 @@ def settle(folder: Location) -> dict[str, Any] | None:
 def sweep(folder: Location, listed: dict[str, int]) -> None:
     """Deletes what was kept for resuming. Files that we would not have named so are the user's."""
     names = [f"{STATE}/{name}" for name in (folder / STATE).files() if _DIGEST.search(name)]
-    names += [name for name in folder.children() if name.endswith(PARTIAL) and _DIGEST.search(name)]
+    loose = [*folder.children(), *(f"{RUNNING}/{name}" for name in (folder / RUNNING).children())]
+    names += [name for name in loose if name.endswith(PARTIAL) and _DIGEST.search(name)]
     remove_files(folder, [name for name in names if name not in listed])
     (folder / WORK).remove()
     remove_if_empty(folder, STATE)
+
+
+def orphans(folder: Location, names: Iterable[str]) -> list[str]:
+    """Earlier generations' files beside these, which nothing lists once their manifest is deleted."""
+    found = []
+    for top in {name.partition("/")[0] for name in names if "/" in name}:
+        inside = (folder / top).files()
+        if not any(MARKER in name for name in inside):
+            found += [f"{top}/{name}" for name in inside if _GENERATION.search(name)]
+    return found
