@@ -2,5 +2,6 @@
 
 from lsa_dask.text.counting import Counts, count
 from lsa_dask.text.lexicon import FILTERS, Lexicon
+from lsa_dask.text.splitting import sentences
 
-__all__ = ["FILTERS", "Counts", "Lexicon", "count"]
+__all__ = ["FILTERS", "Counts", "Lexicon", "count", "sentences"]

@@ -1,5 +1,6 @@
 """The languages that `--language` accepts, and their stop lists."""
 
+import re
 from pathlib import Path
 
 from lsa_dask.errors import InputError
@@ -51,6 +52,14 @@ UNSTEMMED = {
     "thai": "th tha",
 }
 CODES = {name: codes.split() for name, codes in (STEMMED | UNSTEMMED).items()}
+
+# Function words that an apostrophe attaches to a word.
+CLITICS = {
+    "english": re.compile(r"(?<=.)'s$"),
+    "french": re.compile(r"^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|quoiqu)'(?=.)"),
+    "italian": re.compile(r"^(?:[cdlmstv]|un|all|dall|dell|nell|sull|quell|quest|anch)'(?=.)"),
+    "catalan": re.compile(r"^[dlmnst]'(?=.)"),
+}
 
 
 def language_name(given: str) -> str:

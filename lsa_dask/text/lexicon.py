@@ -1,43 +1,80 @@
 """The settings that decide terms, with their word lists read in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from lsa_dask.settings import Settings
+from lsa_dask.errors import InputError
+from lsa_dask.settings import Settings, flag
 from lsa_dask.text.languages import STEMMED, language_name, stop_list
+from lsa_dask.text.word_lists import WordList
 
 FILTERS = ("min_length", "numbers", "stop_words", "start_words", "too_long")
 
 
+def _list() -> Any:
+    # Left out of the hash, which each call of `count` takes: lists can be long.
+    return field(default=(), hash=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Lexicon:
+    """All that is needed to turn text into terms. Users' entries are held as they wrote them."""
+
     tokenizer: str = "words"
     language: str = "none"
     stem: bool = False
     min_length: int = 1
     keep_numbers: bool = True
     ngrams: int = 1
-    stop_words: tuple[str, ...] = ()
+    verbatim: bool = False  # ready-made terms are not folded
+    function_words: tuple[str, ...] = _list()  # the language's stop list, matched by spelling
+    stop_words: tuple[str, ...] = _list()
+    start_words: tuple[str, ...] = _list()
+    synonyms: tuple[tuple[str, ...], ...] = _list()
+    phrases: tuple[str, ...] = _list()
 
     @classmethod
     def from_settings(cls, settings: Settings, read: Callable[[str], bytes]) -> "Lexicon":
+        """`read` gives the bytes of a word list that the settings name."""
+        stop, start, synonyms, phrases = (
+            WordList.load(flag(name), getattr(settings, name), read)
+            for name in ("stop_words", "start_words", "synonyms", "phrases")
+        )
         language = language_name(settings.language)
-        return cls(
+        lexicon = cls(
             tokenizer=settings.tokenizer,
+            stop_words=stop.words(),
+            start_words=start.words(),
+            synonyms=synonyms.groups(),
+            phrases=phrases.phrases(),
+        )
+        if not lexicon.start_words and str(settings.start_words).lower() != "none":
+            raise InputError(f"{start.name} lists no words, so no term would be kept. Add some, or drop it.")
+        if settings.counts:  # a matrix's columns are already terms
+            return replace(lexicon, verbatim=True)
+        return replace(
+            lexicon,
             language=language,
             stem=settings.stem and language in STEMMED,
             min_length=settings.min_length,
             keep_numbers=settings.keep_numbers,
             ngrams=settings.ngrams,
-            stop_words=stop_list(language) if settings.stop_words is None else (),
+            function_words=stop_list(language) if settings.stop_words is None else (),
         )
 
+    @property
+    def merges(self) -> bool:
+        """Whether a term can have several spellings."""
+        return self.stem or bool(self.synonyms)
+
     def to_json(self) -> dict[str, Any]:
-        values = {spec.name: getattr(self, spec.name) for spec in fields(self)}
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+        return {spec.name: _nested(getattr(self, spec.name), list) for spec in fields(self)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Lexicon":
-        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        return cls(**values)
+        return cls(**{name: _nested(value, tuple) for name, value in stored.items()})
+
+
+def _nested(value: Any, kind: type) -> Any:
+    return kind(_nested(item, kind) for item in value) if isinstance(value, list | tuple) else value
