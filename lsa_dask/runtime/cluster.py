@@ -123,8 +123,8 @@ def _wait_for_workers(client: "Client", wanted: int, seconds: float) -> None:
             if time.monotonic() > deadline:
                 found = f"only {joined} of {wanted} workers" if joined else "no workers"
                 raise LsaError(
-                    f"The cluster at {client.scheduler.address} has {found} after {seconds:.0f} s. Check that "
-                    "they started and can reach the scheduler. A cluster file's `wait` allows more time."
+                    f"The cluster at {client.scheduler.address} has {found} after {seconds:.0f} s. Check "
+                    "that they started and can reach the scheduler. A cluster file's `wait` allows more time."
                 )
             time.sleep(0.05)
     finally:

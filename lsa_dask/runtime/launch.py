@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +23,7 @@ _KEYS = ("type", "workers", "wait", "tls", "options")
 _TLS_FILES = ("ca_file", "cert", "key")
 # Left alone, every scheduler and worker serves HTTP on all interfaces, even with no dashboard.
 _LOOPBACK = "127.0.0.1:0"
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def read_config(file: str) -> Spec:
 
     workers = config.get("workers", CPU_COUNT if kind == "local" else None)
     if kind == "ssh":
-        hosts = options.get("hosts")
+        hosts = options.get("hosts", [])
         need(isinstance(hosts, list) and len(hosts) > 1, "needs `hosts`: the scheduler's, then the workers'")
         workers = workers or (len(hosts) - 1) * options.get("worker_options", {}).get("n_workers", 1)
     need(type(workers) is int and workers > 0, "needs `workers`, a whole number above 0")
@@ -125,8 +126,15 @@ def _ssh(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
         "worker_options": shared | {"local_directory": settings.work_dir},
     }
     options = _over(defaults, spec.options)
-    if "interface" not in options["scheduler_options"]:
-        options["scheduler_options"].setdefault("host", options["hosts"][0])
+    here = [host in _THIS_MACHINE for host in options["hosts"]]
+    for role, is_here in [("scheduler_options", here[0]), ("worker_options", any(here[1:]))]:
+        if is_here and not {"interface", "host"} & set(options[role]):
+            if not all(here):
+                raise InputError(
+                    f"The cluster file {spec.file} mixes this machine with others. Name the `interface` on "
+                    f"which they reach each other, under `{role}`."
+                )
+            options[role]["host"] = "127.0.0.1"
     return stack.enter_context(distributed.SSHCluster(**options))
 
 
@@ -141,7 +149,13 @@ def _queue(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
         defaults["security"] = distributed.Security()
     options = _over(defaults, spec.options)
     options["worker_extra_args"] = ["--dashboard-address", _LOOPBACK, *options.get("worker_extra_args", [])]
-    cluster = stack.enter_context(getattr(dask_jobqueue, _QUEUES[spec.type])(**options))
+    cluster = getattr(dask_jobqueue, _QUEUES[spec.type])(**options)
+
+    @stack.callback
+    def close() -> None:
+        # Having closed everything, Dask asserts that each job was closed, even one that was never accepted.
+        with suppress(AssertionError):
+            cluster.close()
 
     async def submit() -> None:
         # Scaling from outside the cluster's loop would only log a job that the queue rejects.

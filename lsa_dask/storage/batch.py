@@ -23,7 +23,7 @@ def place(folder: "Location", moves: dict[str, str]) -> None:
     """Makes each source appear, whole, under its target name. The source may or may not remain."""
     with folder.explained("write"):
         if not folder.is_local:
-            _each(folder, lambda source: (folder / source).copy_to(folder / moves[source]), list(moves))
+            _each(folder, lambda source: _copy(folder / source, folder / moves[source]), list(moves))
             return
         for parent in {os.path.dirname(target) for target in moves.values()}:
             os.makedirs(f"{folder.path}/{parent}", exist_ok=True)
@@ -69,6 +69,15 @@ def remove_tree(location: "Location") -> None:
             shutil.rmtree(location.path, ignore_errors=True)
         else:
             os.unlink(location.path)
+
+
+def _copy(source: "Location", target: "Location") -> None:
+    if "s3" not in source.fs.protocol:
+        return source.copy_to(target)
+    # s3fs doubles the requests by asking whether each file is past 5 GB, which no output file nears.
+    bucket, _, key = source.path.partition("/")
+    origin = {"Bucket": bucket, "Key": key}
+    source.fs.call_s3("copy_object", Bucket=bucket, Key=target.path.partition("/")[2], CopySource=origin)
 
 
 def _remove_one(fs: Any, path: str) -> None:

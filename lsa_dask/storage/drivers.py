@@ -22,8 +22,8 @@ _INSTALL = {
     "ssh": "paramiko",
     "hf": "huggingface_hub",
 }
-# botocore waits up to 1, 2, 4 ... 20 s between attempts: about 25 s in all, enough for a server's restart.
-_S3_RETRIES = {"mode": "standard", "total_max_attempts": 7}
+# Waits of up to 1, 2, 4 ... 32 s, about 30 s in all, outlast a server's restart. Standard mode's do not.
+_S3_RETRIES = {"mode": "legacy", "total_max_attempts": 7}
 
 
 def open_url(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:

@@ -27,20 +27,23 @@ class Location:
     """
 
     __slots__ = ("_opened", "is_local", "storage_options", "url")
+    url: str
+    storage_options: dict[str, Any]
 
     def __init__(
         self, url: "str | os.PathLike[str] | Location", storage_options: Mapping[str, Any] | None = None
     ) -> None:
         if isinstance(url, Location):
-            url, storage_options = url.url, storage_options or url.storage_options
+            storage_options = storage_options or url.storage_options
+            url = url.url
         text = re.sub("^(file|local)://", "", os.fspath(url))
         if not text:
             raise InputError("A path is empty. Give a file, folder or URL; the current folder is `.`.")
         self.is_local: bool = not _URL.match(text)
-        self.url: str = os.path.abspath(os.path.expanduser(text)) if self.is_local else text
+        self.url = os.path.abspath(os.path.expanduser(text)) if self.is_local else text
         if not self.is_local and not text.endswith("//") and not self._split()[1]:
             self.url = text.rstrip("/")
-        self.storage_options: dict[str, Any] = {} if self.is_local else dict(storage_options or {})
+        self.storage_options = {} if self.is_local else dict(storage_options or {})
         self._opened: tuple[Any, str] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -239,7 +239,7 @@ def test_a_job_rides_out_a_restart_and_a_pause_of_s3(s3):
     with claim(folder, "model") as out, ThreadPoolExecutor(1) as pool:
         s3.stop()
         preparing = pool.submit(prepare, out, 2)
-        s3.restart(down_for=1.5)
+        s3.restart(down_for=3)
         arguments = preparing.result()
         with s3.paused():
             committing = pool.submit(out.commit, *arguments)

@@ -165,17 +165,17 @@ def test_other_tools_see_the_committed_generation_after_a_failed_run(tmp_path):
     assert duckdb.sql(f"select version from '{pattern}'").fetchall() == [(2,)] * 4
 
 
-def test_a_commit_on_s3_lists_and_deletes_in_bulk(s3, monkeypatch):
+def test_a_commit_on_s3_lists_and_deletes_in_bulk(s3):
     root, calls = Location(f"{s3.url}/m", s3.storage_options), []
-    call = root.fs._call_s3
     for _ in range(2):
-        with claim(root, "model") as out, monkeypatch.context() as patch:
+        with claim(root, "model") as out:
             staged = [out.stage(f"documents/part-{number}.parquet") for number in range(100)]
             root.fs.pipe({file.location.path: b"x" for file in staged})
-            patch.setattr(
-                root.fs, "_call_s3", lambda name, *a, **k: calls.append(name) or call(name, *a, **k)
+            root.fs.s3.meta.events.register(
+                "before-call", lambda model, **_: calls.append(model.name), "count"
             )
             out.commit({}, staged, [])
-    assert calls.count("copy_object") == 2 * 101
-    assert len(calls) < 2 * (2 * 101 + 30)  # s3fs asks for a size before each copy
+            root.fs.s3.meta.events.unregister("before-call", unique_id="count")
+    assert calls.count("CopyObject") == 2 * 101
+    assert len(calls) < 2 * 150
     assert len(root.files()) == 102
