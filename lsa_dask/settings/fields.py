@@ -61,6 +61,7 @@ class Settings:
     encoding: str | None = _setting("input", None, v.string, "NAME", "the encoding of text files")
     header: bool | None = _setting("input", None, v.switch, "", "whether a table has a row of column names")
     skip_rows: int | None = _setting("input", None, v.whole(0), "N", "lines to skip above a table")
+    sheet: str | None = _setting("input", None, v.string, "NAME", "the sheet of a workbook to read")
     on_error: str = _choice("input", "stop skip", "what to do with a malformed record")
     on_duplicate: str = _choice("input", "stop last", "what to do when an id occurs twice")
 
