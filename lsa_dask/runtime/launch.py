@@ -112,6 +112,9 @@ def _local(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
         "silence_logs": logging.ERROR,
         "security": distributed.Security() if spec.tls else None,
     }
+    if spec.options.get("processes", True):
+        # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+        defaults["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
     options = _over(defaults, spec.options)
     return stack.enter_context(distributed.LocalCluster(n_workers=spec.workers, **options))
 
@@ -192,7 +195,7 @@ def _tls_config(files: dict[str, str]) -> dict[str, Any]:
 @contextmanager
 def _environment_kept() -> Iterator[None]:
     """Nannies set their workers' variables, such as OMP_NUM_THREADS, in this process."""
-    names = dask.config.get("distributed.nanny.pre-spawn-environ")
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED", "__DASK_PARENT_PID"]
     before = {name: os.environ.get(name) for name in names}
     try:
         yield

@@ -99,8 +99,8 @@ def test_local_tls_admits_only_our_authoritys_clients(tmp_path):
             Client(client.scheduler.address, security=stranger, timeout=0.5, set_as_default=False)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_stops_the_local_cluster(number):
+@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
+def test_a_signal_stops_the_local_cluster(send, number):
     code = f"""
 import signal, time
 from lsa_dask import Settings
@@ -114,13 +114,15 @@ try:
 finally:
     print(client.status)
 """
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as job:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as job:
         try:
             assert job.stdout.readline() == "2\n"
             family = [psutil.Process(job.pid), *psutil.Process(job.pid).children(recursive=True)]
             assert listeners(family) == {"127.0.0.1"}
-            job.send_signal(number)
-            assert job.communicate(timeout=30)[0] == "closed\n"
+            send(job.pid, number)
+            status, errors = job.communicate(timeout=30)
+            assert status == "closed\n" and "nanny.py" not in errors
         finally:
             job.kill()
     assert job.returncode in (-number, 128 + number)
