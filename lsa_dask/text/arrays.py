@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 STRING = pa.large_string()
 _TYPES = {np.dtype(t): pa.from_numpy_dtype(t) for t in (np.int32, np.int64, np.float64)}
@@ -71,7 +72,7 @@ def to_bytes(array: pa.Array) -> list[bytes]:
 
 
 def take(array: pa.Array, positions: np.ndarray) -> pa.Array:
-    return array.take(to_arrow(positions))
+    return pc.call_function("array_take", [array, to_arrow(positions)])  # half the overhead of `take`
 
 
 def replace(array: pa.Array, positions: np.ndarray, values: pa.Array) -> pa.Array:

@@ -1,6 +1,5 @@
 """What each character means to a tokenizer, as a table that learns characters when it first meets them."""
 
-import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -35,6 +34,8 @@ _UNSPACED = ("HIRAGANA", "KATAKANA", "IDEOGRAPHIC ITERATION", "THAI", "LAO", "KH
 _TRAILING_VOWELS = "ะาๅະາ"
 _GLUE = "เแโใไເແໂໃໄ\u17d2\u1039"  # vowels written first, and the signs that stack consonants
 
+_tables: dict[str, np.ndarray] = {}
+
 
 def fold(text: str) -> str:
     """Case-fold and NFKC-normalise. Turkish İ becomes a plain i."""
@@ -42,11 +43,13 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", folded)
 
 
-@functools.cache
 def table(tokenizer: str) -> np.ndarray:
-    entries = np.zeros(0x110000, np.int64)
-    entries[:128] = [_entry(chr(code), tokenizer)[0] for code in range(128)]
-    return entries
+    """The entries by code point. All threads get the same array, which `functools.cache` does not promise."""
+    if tokenizer not in _tables:
+        entries = np.zeros(0x110000, np.int64)
+        entries[:128] = [_entry(chr(code), tokenizer)[0] for code in range(128)]
+        _tables.setdefault(tokenizer, entries)
+    return _tables[tokenizer]
 
 
 def learn(characters: Iterable[str], tokenizer: str) -> None:

@@ -1,6 +1,8 @@
 """Count the terms of a batch of texts."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +27,20 @@ class Counts:
     indices: np.ndarray  # int32; distinct within a row, in no order
     counts: np.ndarray  # int32, or float64 for ready-made counts that it cannot hold
     terms: pa.Array  # distinct keys, all used
-    forms: pa.Array | None  # each term's (form, count) list; None if the lexicon never merges spellings
-    dropped: dict[str, pa.Array]  # the distinct forms that each filter removed
     sequence: tuple[np.ndarray, np.ndarray] | None  # indptr and terms of the kept tokens, in text order
+    # Only a fit asks for these two, so queries and transforms do not pay for them.
+    _forms: Callable[[], pa.Array] | None = field(repr=False)
+    _dropped: Callable[[], dict[str, pa.Array]] = field(repr=False)
+
+    @cached_property
+    def forms(self) -> pa.Array | None:
+        """Each term's (form, count) list; None if the lexicon never merges spellings."""
+        return self._forms() if self._forms else None
+
+    @cached_property
+    def dropped(self) -> dict[str, pa.Array]:
+        """The distinct forms that each filter removed, for the filters that removed any."""
+        return self._dropped()
 
 
 def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = False) -> Counts:
@@ -35,8 +48,8 @@ def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = F
     stream, verdicts, distinct = _read(arrays.whole(texts), lexicon)
     kept = verdicts.reasons == KEPT
     totals = _keep(stream, kept)
-    dropped = _dropped(verdicts, totals > 0, distinct)
-    used = (kept & (totals > 0)).nonzero()[0]
+    seen = totals > 0
+    used = (kept & seen).nonzero()[0]
     names = [verdicts.spellings] if verdicts.keys is None else [verdicts.spellings, verdicts.keys]
     order = (stream.indptr.copy(), stream.ids.copy()) if ordered else None
     if lexicon.ngrams > 1 and stream.weights is None:
@@ -45,13 +58,10 @@ def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = F
         used = (totals > 0).nonzero()[0]
 
     term_of = np.empty(len(totals), np.int32)
-    names = [arrays.take(name, used) for name in names]
-    if distinct and not lexicon.merges:
-        numbers, terms = np.arange(len(used)), names[0]
-    else:
-        numbers, terms = arrays.encode(names[-1])
+    numbers, terms = np.arange(len(used)), arrays.take(names[-1], used)
+    if lexicon.merges or not distinct:
+        numbers, terms = arrays.encode(terms)
     term_of[used] = numbers
-    spelt = _spellings(numbers, len(terms), names[0], totals[used], distinct) if lexicon.merges else None
     counts = np.zeros(len(stream.ids), np.int32 if stream.weights is None else np.float64)
     tally(stream.indptr, stream.ids, stream.weights, term_of, counts, np.zeros(len(terms), np.int64))
     cells = stream.indptr[-1]
@@ -60,9 +70,9 @@ def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = F
         indices=stream.ids[:cells],
         counts=_narrowed(counts[:cells]),
         terms=terms,
-        forms=spelt,
-        dropped=dropped,
         sequence=None if order is None else (order[0], term_of[order[1]]),
+        _forms=partial(_spellings, names[0], totals, used, numbers, distinct) if lexicon.merges else None,
+        _dropped=partial(_dropped, verdicts, seen, distinct),
     )
 
 
@@ -103,9 +113,10 @@ def _dropped(verdicts: Verdicts, seen: np.ndarray, distinct: bool) -> dict[str, 
 
 
 def _spellings(
-    terms: np.ndarray, n_terms: int, names: pa.Array, totals: np.ndarray, distinct: bool
+    names: pa.Array, totals: np.ndarray, used: np.ndarray, terms: np.ndarray, distinct: bool
 ) -> pa.Array:
-    """Group the forms and their totals by term."""
+    """Group the used forms and their totals by term."""
+    names, totals = arrays.take(names, used), totals[used]
     spelling = np.arange(len(names))
     if not distinct:
         spelling, names = arrays.encode(names)
@@ -115,10 +126,10 @@ def _spellings(
     if len(names) < len(pairs):
         firsts = np.concatenate([[True], pairs[1:] != pairs[:-1]]).nonzero()[0]
         pairs, totals = pairs[firsts], np.add.reduceat(totals, firsts)
-    offsets = arrays.offsets_of(np.bincount(pairs >> 32, minlength=n_terms)).astype(np.int32)
+    offsets = arrays.offsets_of(np.bincount(pairs >> 32)).astype(np.int32)
     columns = [arrays.take(names, pairs & 0xFFFFFFFF), arrays.to_arrow(totals)]
     entries = pa.Array.from_buffers(_FORM, len(pairs), [None], children=columns)
-    return pa.Array.from_buffers(_FORMS, n_terms, [None, pa.py_buffer(offsets)], children=[entries])
+    return pa.Array.from_buffers(_FORMS, len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[entries])
 
 
 def _narrowed(counts: np.ndarray) -> np.ndarray:

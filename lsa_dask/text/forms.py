@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import Stemmer
 
 from lsa_dask.text import arrays, characters, tokens
@@ -27,8 +28,6 @@ class Forms:
 
 def from_text(texts: pa.Array, lexicon: Lexicon) -> tuple[tokens.Tokens, Forms]:
     if lexicon.language == "turkish" and lexicon.tokenizer == "words":
-        import pyarrow.compute as pc
-
         texts = pc.replace_substring(texts, "I", "ı")
     stream = tokens.split(texts, lexicon.tokenizer)
     return stream, _respell(stream.forms, lexicon, ready_made=False)
@@ -39,7 +38,7 @@ def from_tokens(forms: pa.Array, lexicon: Lexicon) -> Forms:
 
 
 def folder(lexicon: Lexicon) -> Callable[[str], str]:
-    """The function that gives a whole token's final spelling."""
+    """The function that gives the final spelling of a token, or of one on each line."""
     if lexicon.tokenizer == "sklearn":
         return str.lower
     clitic, turkish = CLITICS.get(lexicon.language), lexicon.language == "turkish"
@@ -79,7 +78,8 @@ def _respell(forms: pa.Array, lexicon: Lexicon, ready_made: bool) -> Forms:
     if not len(chosen):
         return Forms(forms, lengths, flags, distinct=True)
     before = arrays.take(forms, chosen).to_pylist()
-    after = list(map(folder(lexicon), before))
+    fold = folder(lexicon)
+    after = list(map(fold, before)) if ready_made else fold("\n".join(before)).split("\n")
     if after == before and not ready_made:
         return Forms(forms, lengths, flags, distinct=True)
     characters.learn("".join(after), lexicon.tokenizer)

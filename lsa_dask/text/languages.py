@@ -55,10 +55,10 @@ CODES = {name: codes.split() for name, codes in (STEMMED | UNSTEMMED).items()}
 
 # Function words that an apostrophe attaches to a word.
 CLITICS = {
-    "english": re.compile(r"(?<=.)'s$"),
-    "french": re.compile(r"^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|quoiqu)'(?=.)"),
-    "italian": re.compile(r"^(?:[cdlmstv]|un|all|dall|dell|nell|sull|quell|quest|anch)'(?=.)"),
-    "catalan": re.compile(r"^[dlmnst]'(?=.)"),
+    "english": re.compile(r"(?m)(?<=.)'s$"),
+    "french": re.compile(r"(?m)^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|quoiqu)'(?=.)"),
+    "italian": re.compile(r"(?m)^(?:[cdlmstv]|un|all|dall|dell|nell|sull|quell|quest|anch)'(?=.)"),
+    "catalan": re.compile(r"(?m)^[dlmnst]'(?=.)"),
 }
 
 

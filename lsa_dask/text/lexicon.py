@@ -6,7 +6,7 @@ from typing import Any
 
 from lsa_dask.errors import InputError
 from lsa_dask.settings import Settings, flag
-from lsa_dask.text.languages import STEMMED, language_name, stop_list
+from lsa_dask.text.languages import CODES, STEMMED, language_name, stop_list
 from lsa_dask.text.word_lists import WordList
 
 FILTERS = ("min_length", "numbers", "stop_words", "start_words", "too_long")
@@ -37,11 +37,19 @@ class Lexicon:
     @classmethod
     def from_settings(cls, settings: Settings, read: Callable[[str], bytes]) -> "Lexicon":
         """`read` gives the bytes of a word list that the settings name."""
+        language = language_name(settings.language)
+        function_words = stop_list(language) if settings.stop_words is None else ()
+        if named := settings.stop_words in CODES:  # a language's name, as scikit-learn's users write it
+            function_words = stop_list(str(settings.stop_words))
+            if not function_words:
+                raise InputError(
+                    f"There is no built-in {settings.stop_words} list: give --stop-words a file."
+                )
+            settings = replace(settings, stop_words="none")
         stop, start, synonyms, phrases = (
             WordList.load(flag(name), getattr(settings, name), read)
             for name in ("stop_words", "start_words", "synonyms", "phrases")
         )
-        language = language_name(settings.language)
         lexicon = cls(
             tokenizer=settings.tokenizer,
             stop_words=stop.words(),
@@ -52,7 +60,7 @@ class Lexicon:
         if not lexicon.start_words and str(settings.start_words).lower() != "none":
             raise InputError(f"{start.name} lists no words, so no term would be kept. Add some, or drop it.")
         if settings.counts:  # a matrix's columns are already terms
-            return replace(lexicon, verbatim=True)
+            return replace(lexicon, verbatim=True, function_words=function_words if named else ())
         return replace(
             lexicon,
             language=language,
@@ -60,7 +68,7 @@ class Lexicon:
             min_length=settings.min_length,
             keep_numbers=settings.keep_numbers,
             ngrams=settings.ngrams,
-            function_words=stop_list(language) if settings.stop_words is None else (),
+            function_words=function_words,
         )
 
     @property

@@ -7,11 +7,12 @@ NUMBA_BOUNDSCHECK covers these too. Numba's cache does not watch this file: clea
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 BLOCK = 64
+
+intrinsic: Any = extending.intrinsic  # its own type would have callers pass the typing context
 
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES, _BITS = ir.VectorType(_BYTE, BLOCK), ir.VectorType(ir.IntType(1), BLOCK)
@@ -33,6 +34,18 @@ def _each(builder: Any, value: Any) -> Any:
 def _between(builder: Any, block: Any, low: Any, high: Any) -> Any:
     above = builder.sub(block, _each(builder, low))
     return builder.icmp_unsigned("<=", above, _each(builder, builder.sub(high, low)))
+
+
+@intrinsic
+def borrow(_: Any, array: Any) -> Any:
+    """A kernel's argument without its reference count, which each helper would update atomically."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        view.meminfo = cgutils.get_null_value(view.meminfo.type)
+        return view._getvalue()
+
+    return array(array), build
 
 
 @intrinsic

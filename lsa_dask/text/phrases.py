@@ -4,6 +4,7 @@ from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lsa_dask.text import arrays
 from lsa_dask.text.count_kernels import join_phrases
@@ -40,9 +41,7 @@ class Phrases:
 
 
 def add_ngrams(stream: Tokens, n: int, joinable: np.ndarray, names: list[pa.Array]) -> list[pa.Array]:
-    """Add the runs of 2 to n joinable forms to their rows, as new forms. Returns each of `names`, extended."""
-    import pyarrow.compute as pc
-
+    """Add the runs of 2 to n joinable forms to their rows, as new forms. Returns `names`, extended."""
     ids, space = stream.ids, arrays.from_bytes([b" "])[0]
     single = joinable[ids]
     follows = np.append(single, False)

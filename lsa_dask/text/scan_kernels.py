@@ -7,12 +7,13 @@ import numpy as np
 
 from lsa_dask.jit import inline, kernel
 from lsa_dask.text import characters as ch
-from lsa_dask.text.machine import BLOCK, between, copy_lower, load, lowest, mix, ones, prefetch, store
+from lsa_dask.text.machine import BLOCK, between, borrow, copy_lower, load, lowest, mix, ones, prefetch, store
 
 Array = np.ndarray
 
 # Why `scan` returned: it is done, it met a new character, or the named array is full.
 DONE, UNLEARNT, FOLDED, TOKENS, SLOTS, SPELLINGS = range(6)
+UNKNOWN = -1  # the answer depends on a character that is not learnt yet
 PIECE = 2048  # bytes folded at a time, so that they stay in the fastest cache
 BATCH = 256  # tokens whose slots are fetched from memory together
 WORK = 4 * (BATCH + BLOCK)
@@ -32,34 +33,35 @@ def _decode(data: Array, at: int, end: int) -> tuple[int, int]:
     """A code point and the position after it. Invalid UTF-8, and the end, read as a space."""
     if at >= end:
         return 32, at + 1
-    lead = np.int64(data[at])
+    lead = data[np.uint64(at)] + 0
     if lead < 0x80:
-        return lead, at + 1  # type: ignore[return-value]
-    size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    if lead < 0xC2 or lead > 0xF4 or at + size > end:
+        return lead, at + 1
+    if (lead >= 0xC2) & (lead < 0xE0) & (at + 1 < end) and data[np.uint64(at + 1)] & 0xC0 == 0x80:
+        return (lead & 0x1F) << 6 | data[np.uint64(at + 1)] & 0x3F, at + 2
+    size = 3 + (lead >= 0xF0)
+    if (lead < 0xE0) | (lead > 0xF4) | (at + size > end):
         return 32, at + 1
-    byte = data[at + 1] ^ 0x80
-    code, seen, least = (lead & (0x7F >> size)) << 6 | byte, byte, 0x80
-    if size > 2:
-        byte = data[at + 2] ^ 0x80
-        code, seen, least = code << 6 | byte, seen | byte, 0x800
-        if size > 3:
-            byte = data[at + 3] ^ 0x80
-            code, seen, least = code << 6 | byte, seen | byte, 0x10000
+    second, third = data[np.uint64(at + 1)] ^ 0x80, data[np.uint64(at + 2)] ^ 0x80
+    code, seen, least = (lead & 0x0F) << 12 | second << 6 | third, second | third, 0x800
+    if size == 4:
+        fourth = data[at + 3] ^ 0x80
+        code, seen, least = code << 6 | fourth, seen | fourth, 0x10000
     if (seen > 0x3F) | (code < least) | (code > 0x10FFFF) | (code >> 11 == 0xD800 >> 11):
         return 32, at + 1
-    return code, at + size  # type: ignore[return-value]
+    return code, at + size
 
 
 @inline
-def _joins(kind: int, before: int, out: Array, to: int, data: Array, at: int, end: int, table: Array) -> bool:
-    """Whether this punctuation, which follows a letter or digit, is inside a token."""
+def _joins(kind: int, before: int, out: Array, to: int, data: Array, at: int, end: int, table: Array) -> int:
+    """Whether this punctuation, which follows a letter or digit, is inside a token: 1, 0 or UNKNOWN."""
     code, at = _decode(data, at, end)
     after = table[code] >> ch.KIND_SHIFT & 15
+    if after == 0:
+        return UNKNOWN
     if after == ch.DIGIT:
         return (before == ch.DIGIT) & (kind >= ch.STOP)
     if after != ch.LETTER or kind == ch.COMMA:
-        return False
+        return 0
     if kind != ch.STOP:
         return (kind == ch.APOSTROPHE) | (before == ch.LETTER)
     # A full stop joins lone letters.
@@ -67,21 +69,50 @@ def _joins(kind: int, before: int, out: Array, to: int, data: Array, at: int, en
     while out[to] & 0xC0 == 0x80:
         to -= 1
     further = table[_decode(data, at, end)[0]] >> ch.KIND_SHIFT & 15
+    if further == 0:
+        return UNKNOWN
     alone = (out[to - 1] == 0) | (out[to - 1] == 46)
     return (before == ch.LETTER) & alone & ((further < ch.LETTER) | (further > ch.MARK))
 
 
 @inline
-def _cased_beside(data: Array, at: int, step: int, start: int, end: int, table: Array) -> bool:
-    """Whether a cased letter is the next thing in this direction that `str.lower` does not skip."""
-    at += step
-    while (at >= start) & (at < end):
-        if data[at] & 0xC0 != 0x80:
-            flags = table[_decode(data, at, end)[0]] >> ch.FLAG_SHIFT
-            if not flags & ch.CASE_IGNORABLE:
-                return flags & ch.CASED != 0
-        at += step
-    return False
+def _ends_word(data: Array, sigma: int, start: int, end: int, table: Array) -> int:
+    """Whether `str.lower` sees a cased letter before this Σ and none after it: 1, 0 or UNKNOWN."""
+    at, flags = sigma, ch.CASE_IGNORABLE
+    while flags & ch.CASE_IGNORABLE:
+        if at == start:
+            return 0
+        stop, at = at, at - 1
+        while (at > start) & (data[at] & 0xC0 == 0x80):
+            at -= 1
+        code, after = _decode(data, at, stop)
+        flags = (table[code] >> ch.FLAG_SHIFT) * (after == stop)
+    if not flags & ch.CASED:
+        return 0
+    at, flags = sigma + 2, ch.CASE_IGNORABLE
+    while flags & ch.CASE_IGNORABLE:
+        code, at = _decode(data, at, end)
+        if table[code] == 0:
+            return UNKNOWN
+        flags = table[code] >> ch.FLAG_SHIFT
+    return not flags & ch.CASED
+
+
+@inline
+def _fold_letters(
+    data: Array, at: int, end: int, table: Array, out: Array, to: int, before: int
+) -> tuple[int, int, int]:
+    """A tight loop for characters that need no context: most of any alphabet's text."""
+    stop = min(end, at + BLOCK // 2)
+    while at < stop:
+        code, after = _decode(data, at, end)
+        entry = load(table, 8 * code)
+        kind = entry >> ch.KIND_SHIFT & 15
+        if (kind == 0) | (kind > ch.DIGIT) | (code == SIGMA):
+            break
+        store(out, to, entry)
+        at, to, before = after, to + (entry >> ch.SIZE_SHIFT & 7), kind
+    return at, to, before
 
 
 @inline
@@ -109,10 +140,13 @@ def _fold(data: Array, start: int, end: int, table: Array, sklearn: bool, out: A
                 before = table[out[to - 1]] >> ch.KIND_SHIFT & 15
                 if run == BLOCK:
                     continue
+        elif unit == 0:
+            at, to, before = _fold_letters(data, at, end, table, out, to, before)
         code, at = _decode(data, at, end)
-        if (code == SIGMA) & sklearn and _cased_beside(data, at - 2, np.int64(-1), start, end, table):
-            code = SIGMA if _cased_beside(data, at - 2, np.int64(1), start, end, table) else FINAL_SIGMA
         entry = table[code]
+        if (code == SIGMA) & sklearn:
+            final = _ends_word(data, at - 2, start, end, table)
+            entry = 0 if final == UNKNOWN else table[FINAL_SIGMA] if final else entry
         if entry == 0:
             return -UNLEARNT
         kind = entry >> ch.KIND_SHIFT & 15
@@ -140,9 +174,10 @@ def _fold(data: Array, start: int, end: int, table: Array, sklearn: bool, out: A
                     to, before = to + 1, ch.SEPARATOR
                 unit, single = to * unspaced, kind == ch.IDEOGRAPH
             if kind > ch.IGNORED:
-                if before == ch.SEPARATOR or not _joins(kind, before, out, to, data, at, end, table):
-                    entry = table[32]
-                kind = ch.SEPARATOR
+                joins = 0 if before == ch.SEPARATOR else _joins(kind, before, out, to, data, at, end, table)
+                if joins == UNKNOWN:
+                    return -UNLEARNT
+                entry, kind = entry if joins else table[32], ch.SEPARATOR
             before = kind
         glued = entry >> ch.FLAG_SHIFT & ch.GLUE != 0
         store(out, to, entry)
@@ -188,7 +223,8 @@ def scan(
     n_tokens: int,
     n_forms: int,
 ) -> tuple[int, int, int, int, int, int]:
-    """Append the form number of each token. Returns why it stopped, at which piece's end, and how to resume."""
+    """Append each token's form number. Returns why it stopped, its piece's end, and where to resume."""
+    data, table, folded, work = borrow(data), borrow(table), borrow(folded), borrow(work)
     wrap, keys = 8 * len(slots) - 16, 8 * WORK // 2
     while row < len(starts):
         at, last = max(at, starts[row]), ends[row]
@@ -274,6 +310,7 @@ def rehash(slots: Array, larger: Array) -> None:
 @kernel("lengths", "flags")
 def describe(data: Array, offsets: Array, table: Array, lengths: Array, flags: Array) -> None:
     """Each form's length in letters, and the union of its characters' flags."""
+    data = borrow(data)
     for form in range(len(lengths)):
         at, end, length, union = offsets[form], offsets[form + 1], 0, 0
         while at < end:

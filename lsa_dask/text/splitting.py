@@ -31,7 +31,8 @@ def sentences(texts: pa.Array | pa.ChunkedArray, language: str) -> pa.Table:
 
 
 def _split(texts: pa.Array, first_row: int, code: str) -> pa.RecordBatch:
-    sizes, starts, found = [], [], []
+    found: list[str] = []
+    sizes, starts = [], []
     for text in texts.to_pylist():
         before = len(found)
         for start, end in pairwise([0, *_cuts(text, code), len(text)] if text else []):

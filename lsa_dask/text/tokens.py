@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lsa_dask.errors import InputError
 from lsa_dask.text import arrays, characters
@@ -27,7 +28,7 @@ def split(texts: pa.Array, tokenizer: str) -> Tokens:
     if texts.null_count:
         ends = np.where(arrays.present(texts), ends, starts)
     size = int(bounds[-1] - bounds[0])
-    n_slots = 1 << (size // 128 + 255).bit_length()
+    n_slots = 1 << (size // 64 + 255).bit_length()
     # Generous sizes cost nothing: pages that are never written take no memory.
     folded, work = np.empty(8 * kernels.PIECE, np.uint8), np.empty(kernels.WORK, np.int64)
     slots, offsets = np.zeros(2 * n_slots, np.int64), np.zeros(n_slots // 2, np.int64)
@@ -60,8 +61,6 @@ def split(texts: pa.Array, tokenizer: str) -> Tokens:
 
 def from_lists(lists: pa.Array) -> Tokens:
     """Number ready-made tokens or (term, count) pairs. Null, empty and zero ones are not there."""
-    import pyarrow.compute as pc
-
     lengths = arrays.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64)
     indptr = arrays.offsets_of(lengths * arrays.present(lists))
     values, weights = lists.flatten(), None

@@ -26,7 +26,8 @@ class WordList:
             return cls(flag, ())
         if not isinstance(given, str):
             return cls(flag, given)
-        name, data = f"{flag} {given.partition('?')[0].rpartition('@')[2]}", read(given)
+        data = read(given)
+        name = f"{flag} {given.partition('?')[0].rpartition('@')[2]}"  # without a URL's credentials
         try:
             text = data.decode(json.detect_encoding(data))
         except UnicodeDecodeError as error:
