@@ -97,11 +97,22 @@ def _reading(manifest: Manifest) -> Iterator[Row]:
         yield "Reused", f"{counts['reused_shards']:,} of {counts['shards']:,} shards"
 
 
-def _inputs(inputs: list[Any]) -> Iterable[Row]:
-    lines = [cell(entry) for entry in inputs[:INPUTS_SHOWN]]
+def _inputs(inputs: list[Manifest]) -> Iterable[Row]:
+    lines = [_read_as(entry) for entry in inputs[:INPUTS_SHOWN]]
     if len(inputs) > INPUTS_SHOWN:
         lines.append(f"and {len(inputs) - INPUTS_SHOWN:,} more (--json lists them)")
     return [("" if i else "Read", line) for i, line in enumerate(lines)]
+
+
+def _read_as(entry: Manifest) -> str:
+    others = entry.get("files", 1) - 1
+    place = f"{entry['path']} and {others:,} more" if others else entry["path"]
+    how = [
+        f"{name.replace('_', ' ')} {repr(value) if name in ('delimiter', 'quote') else cell(value)}"
+        for name, value in entry.items()
+        if name not in ("path", "files", "bytes", "rows", "format") and (value or name == "header")
+    ]
+    return f"{place} as {entry['format']}" + (f" ({'; '.join(how)})" if how else "")
 
 
 def _solver(convergence: Manifest) -> str:
