@@ -16,6 +16,7 @@ from lsa_dask.errors import InputError
 
 MAX_RECORD = 512 << 20
 REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("reason", pa.string()), ("record", TEXT)])
+RECODE = "Correct it, name the file's --encoding"
 _REJECT_CHARACTERS = 1 << 16
 
 
@@ -69,6 +70,7 @@ class Origin(NamedTuple):
     name: str | None
     roles: Roles
     hive: Mapping[str, str | None]
+    encoding: str = "UTF-8"
 
 
 @dataclass(frozen=True)
@@ -117,8 +119,11 @@ class Shape:
                 rows = rows.only(np.full(len(rows.numbers), "" in wanted))
         dropped = before - len(rows.numbers)
         for name in rows.table.column_names:
-            reason = f"column {name!r} is not valid UTF-8"
-            rows = rows.without(dict.fromkeys(_invalid(rows.table[name], name in origin.roles.text), reason))
+            reason = f"column {name!r} is not valid {origin.encoding}"
+            invalid = _invalid(rows.table[name], name in origin.roles.text)
+            rows = rows.without(
+                dict.fromkeys(invalid, reason), "Correct it" if rows.lines is None else RECODE
+            )
         if self.schema.field("text").type == CELL:
             rows = _with_valid_counts(rows, *origin.roles.text)
         if origin.roles.id and len(absent := _absent(rows.table[origin.roles.id])):

@@ -1,21 +1,20 @@
 """Plans files: surveys each, cuts the large ones, and makes the tasks that read them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from lsa_dask.corpus import formats
-from lsa_dask.corpus.batch import Batch, Origin, Rows, Shape
+from lsa_dask.corpus.batch import Batch, Shape
 from lsa_dask.corpus.columns import Request
 from lsa_dask.corpus.layout import Part, shape_of, summary
 from lsa_dask.corpus.listing import File, digest, list_files
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.pieces import Earlier, Piece, describe, group
-from lsa_dask.corpus.spans import Span, Spool
-from lsa_dask.corpus.survey import Reading, Survey
+from lsa_dask.corpus.survey import Survey
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Runtime, task
 from lsa_dask.storage import Location
@@ -63,7 +62,7 @@ def plan_files(
         )
 
     def split() -> list[Partition]:
-        large = [task(cut_file, f, s.reading, shard_bytes, work) for f, s in found if s.spans is None]
+        large = [task(formats.cut, f, s.reading, shard_bytes, work) for f, s in found if s.spans is None]
         cuts = iter(runtime.compute(large) if large else ())
         spans = [survey.spans or next(cuts) for _, survey in found]
         whole = [Piece(f, s.reading, each, len(each)) for (f, s), each in zip(found, spans, strict=True)]
@@ -112,26 +111,8 @@ def survey_files(files: Sequence[File], request: Request, shard_bytes: int) -> l
     return [formats.survey(file, request, shard_bytes) for file in files]
 
 
-def cut_file(file: File, reading: Reading, shard_bytes: int, work: Location) -> list[Span]:
-    return formats.cut(file, reading, shard_bytes, _spool(work, file, reading))
-
-
 def read_pieces(pieces: Sequence[Piece], shape: Shape, work: Location) -> Batch:
-    def stretches() -> Iterator[tuple[Origin, Rows]]:
-        for file, reading, spans, _ in pieces:
-            if file.location.is_local and file.location.size() not in (file.size, None):
-                raise InputError(f"{file} changed while it was being read. Run again once it is complete.")
-            origin = Origin(str(file), file.name, reading.roles, file.hive)
-            for rows in formats.read(file, reading, spans, _spool(work, file, reading)):
-                yield origin, rows
-
-    return shape.batch(stretches())
-
-
-def _spool(work: Location, file: File, reading: Reading) -> Spool:
-    return Spool(
-        work / f"input/{digest(str(file), file.fingerprint, reading.options, reading.roles.columns)}"
-    )
+    return shape.batch(formats.read(pieces, work))
 
 
 def _read_as(found: list[tuple[File, Survey]]) -> list[dict[str, Any]]:

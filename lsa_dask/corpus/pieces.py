@@ -37,7 +37,7 @@ def describe(pieces: Sequence[Piece], salt: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Earlier:
-    """The surveys of the files that earlier partitions covered, by fingerprint, and those partitions' spans."""
+    """The surveys of the files that earlier partitions covered, by fingerprint, and each one's spans."""
 
     surveys: dict[str | None, Survey]
     groups: list[list[tuple[str | None, Span]]]

@@ -16,13 +16,14 @@ ROW_BYTES = 16
 
 
 class Span(NamedTuple):
-    """`start` and `stop` count rows of a table or bytes of decoded text; `row` and `line` count those before."""
+    """`start` and `stop` count a table's rows or a text's bytes; `row` and `line` count those before."""
 
     start: int
     stop: int
     nbytes: int
     row: int = 0
     line: int = 0
+    is_last: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""Tells a file's format from its content, where its extension leaves that open."""
+
+import re
+
+from lsa_dask.corpus.columns import TEXT_NAMES, Request, fold
+from lsa_dask.corpus.formats import json_records, market, parquet, plain
+from lsa_dask.corpus.formats.dialect import best_sample
+from lsa_dask.corpus.formats.records import survey_of
+from lsa_dask.corpus.formats.stream import Head, decoded, encoding_of, head_of
+from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.survey import EMPTY, Survey
+from lsa_dask.errors import InputError
+
+_TABLES = ("csv", "tsv", "jsonl", "json", "xlsx", "matrix-market")
+
+
+def survey_content(file: File, named: str | None, request: Request, shard_bytes: int) -> Survey:
+    settings = request.settings
+    may_be_table = file.direct or settings.counts or settings.delimiter or set(settings.text) - {"text"}
+    is_packed = file.name.lower().endswith((".gz", ".gzip", ".bz2", ".zst", ".zstd"))
+    if named == "text" and not (may_be_table or settings.lines or is_packed or file.size < 0):
+        return plain.survey_document(file, file.size, request)
+
+    head = head_of(file)
+    if head.data.startswith(b"PAR1") and b"\0" in head.data:
+        return parquet.survey(file, request, shard_bytes)
+    if named in _TABLES and head.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from lsa_dask.corpus.formats import workbook
+
+        return workbook.survey(file, request, shard_bytes)
+    size = len(head.data) if head.whole else file.size * (3 if head.options else 1)
+    is_archive = head.data[257:262] == b"ustar" or head.data.startswith((b"PK\x03\x04", b"\xfd7zXZ"))
+    if is_archive and (file.direct or settings.on_error != "skip"):
+        raise InputError(f"{file} is an archive or an office document. Unpack it, or save it as text.")
+    if (encoding := encoding_of(head.data, settings.encoding)) is None:
+        if named in _TABLES:
+            raise InputError(f"{file}: {plain.NOT_TEXT}. If it is text, name its --encoding.")
+        return plain.survey_document(file, size, request)
+
+    head = decoded(head, encoding)
+    start = head.data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not start and head.whole and (named in _TABLES or settings.lines or settings.counts):
+        return EMPTY
+    if start[:14].lower() == b"%%matrixmarket" or named == "matrix-market":
+        return market.survey(file, head, request, shard_bytes)
+    is_json = (named != "text" or may_be_table) and re.match(rb'(\[\s*)?\{\s*"[^"\n]*"\s*:', start)
+    if named in ("json", "jsonl") or is_json:
+        return json_records.survey(file, head, request, shard_bytes, by_line=named == "jsonl")
+    if (
+        named in _TABLES
+        or settings.counts
+        or settings.delimiter
+        or (may_be_table and _is_table(head, request))
+    ):
+        sample = best_sample(head, request, "," if named == "csv" else "\t")
+        if not len(sample.widths) and head.whole:
+            return EMPTY
+        return survey_of(file, head, sample.reading("csv", file), shard_bytes)
+    if settings.lines:
+        return plain.survey_lines(file, head, request, shard_bytes)
+    return plain.survey_document(file, size, request)
+
+
+def _is_table(head: Head, request: Request) -> bool:
+    """Whether a file with no table's extension has a row of names near its top, the text's among them."""
+    settings = request.settings
+    wanted = set(map(fold, settings.text))
+    if settings.lines and not wanted:
+        return False
+    if wanted and all(name.isdigit() for name in wanted) and not wanted <= set(request.optional):
+        return True
+    lines = [line for line in head.data[:16384].decode("utf-8-sig", "replace").splitlines() if line.strip()]
+    for number, line in enumerate(lines[: 1 + (settings.skip_rows or 5)]):
+        for delimiter in "\t,;|":
+            names = [fold(cell.strip("\"' ")) for cell in line.split(delimiter)]
+            is_named = wanted <= set(names) if wanted else any(map(TEXT_NAMES.fullmatch, names))
+            is_header = (
+                len(names) > 1 and all(name.count("_") < 3 for name in names) and delimiter + " " not in line
+            )
+            if is_named and is_header and delimiter in "".join(lines[number + 1 : number + 2]):
+                return True
+    return False

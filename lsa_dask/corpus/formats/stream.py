@@ -1,0 +1,127 @@
+"""A file's content as UTF-8, whatever its compression and encoding."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from lsa_dask.corpus.listing import File
+from lsa_dask.errors import InputError, LsaError
+
+SAMPLE = 1 << 20
+_CHUNK = 1 << 20
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b\x08", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "zstd": rb"\x28\xb5\x2f\xfd"}
+
+# A lone surrogate has no valid UTF-8 form, so the record that holds the bad bytes is reported like any other.
+codecs.register_error("lsa-dask-mark", lambda error: ("\udcff", getattr(error, "end", 0)))
+
+
+class Head(NamedTuple):
+    """The start of a file, decompressed. `whole` says that nothing follows."""
+
+    data: bytes
+    whole: bool
+    options: dict[str, Any]
+
+
+def unpacked(file: File, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+    """The decompressed bytes, in chunks. Only an uncompressed file can be read by range."""
+    with file.location.open() as raw, file.location.explained():
+        data = raw.read(16) if start == 0 else b""
+        if compression := compression_of(data):
+            yield from _decompressed(raw, compression, file)
+            return
+        raw.seek(start)
+        if stop is not None:
+            yield raw.read(stop - start)
+            return
+        while data := raw.read(_CHUNK):
+            yield data
+
+
+def compression_of(start: bytes) -> str | None:
+    return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
+
+
+def _decompressed(raw: Any, compression: str, file: File) -> Iterator[bytes]:
+    raw.seek(0)
+    try:
+        stream = pa.CompressedInputStream(raw, compression)
+        while data := stream.read(_CHUNK):
+            yield data
+    except LsaError:
+        raise
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{file} is a damaged {compression} file ({error}). Restore it.") from None
+
+
+def head_of(file: File, nbytes: int = SAMPLE) -> Head:
+    data, whole = take(unpacked(file), nbytes)
+    if whole and len(data) == file.size:
+        return Head(data, whole, {})
+    with file.location.open() as raw:
+        compression = compression_of(raw.read(16))
+    return Head(data, whole, {"compression": compression} if compression else {})
+
+
+def take(chunks: Any, nbytes: int) -> tuple[bytes, bool]:
+    """More than `nbytes` of a stream, or all of it, and whether that was all."""
+    taken, size = [], 0
+    with closing(chunks):
+        for chunk in chunks:
+            taken.append(chunk)
+            if (size := size + len(chunk)) >= nbytes:
+                break
+    return b"".join(taken), size < nbytes
+
+
+def encoding_of(data: bytes, given: str | None) -> str | None:
+    """The codec's name, or None if the bytes are not text."""
+    if given:
+        try:
+            "".encode(given)
+            return codecs.lookup(given).name.removesuffix("-sig")
+        except LookupError:
+            raise InputError(
+                f"--encoding {given} is unknown. Try utf-8, utf-16, cp1252 or latin-1."
+            ) from None
+    sample = data[:SAMPLE]
+    if sample.isascii():
+        valid, invalid = 0, 0
+    else:
+        text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample, len(data) < SAMPLE)
+        invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
+        valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
+    # UTF-8 with a few damaged bytes must be reported as that, and not read as something else.
+    if invalid <= valid and sample.count(0) * 100 <= len(sample):
+        return "utf-8"
+    import chardet
+
+    guess = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE)["encoding"]
+    return guess and codecs.lookup(guess).name.removesuffix("-sig")
+
+
+def to_utf8(chunks: Iterator[bytes], encoding: str, final: bool = True) -> Iterator[bytes]:
+    """A byte-order mark stays, so that offsets into UTF-8 files are offsets into this stream."""
+    if encoding == "utf-8":
+        yield from chunks
+        return
+    decoder = codecs.getincrementaldecoder(encoding)("lsa-dask-mark")
+    try:
+        for chunk in chunks:
+            yield decoder.decode(chunk).encode("utf-8", "surrogatepass")
+        yield decoder.decode(b"", final).encode("utf-8", "surrogatepass")
+    except UnicodeError as error:
+        raise InputError(f"Cannot read the input as {encoding} ({error}). Check --encoding.") from None
+
+
+def decoded(head: Head, encoding: str) -> Head:
+    data = b"".join(to_utf8(iter([head.data]), encoding, head.whole))
+    return Head(data, head.whole, head.options | {"encoding": encoding})
+
+
+def bom_length(data: bytes) -> int:
+    return len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0

@@ -1,0 +1,105 @@
+import json
+
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from lsa_dask.errors import InputError
+
+RECORDS = [
+    {"id": 2**40 + i, "text": text} for i, text in enumerate(['a "b" }],', "2024-01-01", "né\n", None])
+]
+LAYOUTS = {
+    "t.jsonl": lambda records: "".join(json.dumps(record) + "\n" for record in records),
+    "crlf.json": lambda records: "\r\n\r\n".join(json.dumps(r, ensure_ascii=False) for r in records),
+    "array.json": json.dumps,
+    "array.jsonl": json.dumps,
+    "pretty.json": lambda records: json.dumps(records, indent=2),
+    "objects.json": lambda records: "\n".join(json.dumps(record, indent=1) for record in records),
+    "no-extension": lambda records: "\n".join(map(json.dumps, records)),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_each_layout_gives_the_records(read, write, name, encoding):
+    assert read(write(name, LAYOUTS[name](RECORDS), encoding)).table.to_pylist() == RECORDS
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.text('a,"\\\n{}[] é😀', max_size=10), min_size=1, max_size=15),
+    st.sampled_from(list(LAYOUTS)),
+    st.integers(8, 400),
+)
+def test_any_texts_survive_any_cut(read, write, texts, name, shard_bytes):
+    got = read(write(name, LAYOUTS[name]([{"text": t, "more": [{"a": t}]} for t in texts])), shard_bytes)
+    assert got.texts == texts
+    assert got.ids == [f"{name}:{row + 1}" for row in range(len(texts))]
+
+
+def test_bare_texts_token_lists_and_nested_fields(read, write):
+    assert read(write("a.json", '["one", "two, three"]')).texts == ["one", "two, three"]
+    assert read(write("b.jsonl", '["a", "b"]\n["c"]\n')).texts == [["a", "b"], ["c"]]
+    assert read(write("c.jsonl", '{"tokens": ["a", "b"]}\n{"tokens": []}\n')).texts == [["a", "b"], []]
+    path = write("d.jsonl", '{"post": {"body": "hi", "by": 7}}\n{"post": null}\n')
+    got = read(path, keep=["post.by", "post"])
+    assert got.table.to_pylist()[0] == {
+        "id": "d.jsonl:1",
+        "text": "hi",
+        "post.by": 7,
+        "post": '{"body": "hi", "by": 7}',
+    }
+
+
+def test_what_arrow_would_refuse_or_round(read, write):
+    lines = [
+        r'{"id": 12345678901234567890123, "text": "cut \ud83d"}',
+        '{"id": "007", "text": 42, "late": 1}',
+        '{"id": 1, "text": NaN}',
+    ]
+    got = read(write("t.jsonl", "\n".join(lines)))
+    assert got.ids == ["12345678901234567890123", "007", "1"]
+    assert got.texts == ["cut \ufffd", "42", None]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [b'{"text": "cut', b"null", b'{"text": "\xff"}', b'{"text": "a"}{"text": "b"}', b"{}null", b"[" * 9999],
+)
+def test_a_malformed_line_is_named_or_set_aside(read, write, bad):
+    path = write("t.jsonl", '{"text": "é"}\n\n'.encode() + bad + b'\n{"text": "z"}\n')
+    with pytest.raises(InputError, match=r"t\.jsonl, line 3"):
+        read(path)
+    got = read(path, on_error="skip")
+    assert (got.texts, [reject["line"] for reject in got.rejects]) == (["é", "z"], [3])
+
+
+@pytest.mark.parametrize("shard_bytes", [1 << 24, 32])
+def test_an_array_cut_short_anywhere_is_refused(read, write, shard_bytes):
+    whole = json.dumps([{"text": "a"}, {"text": "b"}], indent=1)
+    for length in range(1, len(whole)):
+        with pytest.raises(InputError):
+            read(write("t.json", whole[:length]), shard_bytes)
+
+
+def test_a_late_change_of_type_is_reported(read, write):
+    path = write("t.jsonl", '{"id": 1, "text": "%s"}\n' % ("a" * 999) * 1100 + '{"id": "x", "text": "b"}\n')
+    with pytest.raises(InputError, match=r"line 1101: field 'id' holds \"x\""):
+        read(path)
+    assert read(path, on_error="skip").table["id"].type == pa.int64()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [{"text": ["one doc", "two doc"]}, {"text": {"0": "a", "1": "b"}}, {"s": "ok", "data": RECORDS}],
+)
+def test_one_object_around_the_documents_is_not_one_document(read, write, content):
+    with pytest.raises(InputError, match="one JSON object"):
+        read(write("t.json", json.dumps(content)))
+
+
+def test_a_field_in_two_spellings_is_not_read_as_missing(read, write):
+    with pytest.raises(InputError, match="'text', 'Text'"):
+        read(write("t.jsonl", '{"text": "a"}\n{"Text": "b"}\n'))
