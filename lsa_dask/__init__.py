@@ -8,12 +8,12 @@ from lsa_dask.settings import Settings
 from lsa_dask.version import __version__
 
 if TYPE_CHECKING:
-    from lsa_dask.api import Model, fit, load
+    from lsa_dask.api import Model, fit, load, plan
 
-__all__ = ["InputError", "LsaError", "Model", "Settings", "__version__", "fit", "load"]
+__all__ = ["InputError", "LsaError", "Model", "Settings", "__version__", "fit", "load", "plan"]
 
 # Imported on first use, so that `lsa-dask --help` does not wait for NumPy, Arrow and Dask.
-_HOMES = {"Model": "api", "fit": "api", "load": "api"}
+_HOMES = {"Model": "api", "fit": "api", "load": "api", "plan": "api"}
 
 
 def __getattr__(name: str) -> Any:

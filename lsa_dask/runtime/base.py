@@ -2,13 +2,14 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from lsa_dask.runtime.budget import Budget
 from lsa_dask.runtime.graph import Node, Stream, task
 from lsa_dask.runtime.progress import Progress
+from lsa_dask.storage import Location
 
 
 class Runtime(ABC):
@@ -24,16 +25,25 @@ class Runtime(ABC):
         self._counting_tasks = False
 
     @abstractmethod
-    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
-        """In one graph, persist `keep` and compute `get`."""
+    def run(
+        self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()
+    ) -> tuple[list[Node], list[Any]]:
+        """In one graph, persist `keep` and compute `get`.
+
+        `spent` are kept nodes that no later graph will use. Each is freed as soon as this one is done
+        with it, so that a stage's input and output are never both whole in memory.
+        """
+
+    def check_access(self, readable: Sequence[Location], writable: Sequence[Location]) -> None:  # noqa: B027
+        """Fail early if tasks will not see these places as the driver does. Local threads always do."""
 
     def compute(self, nodes: Sequence[Node]) -> list[Any]:
         """Bring values to the driver. They must be small."""
         return self.run([], nodes)[1]
 
-    def persist(self, nodes: Sequence[Node]) -> list[Node]:
+    def persist(self, nodes: Sequence[Node], spent: Iterable[Node] = ()) -> list[Node]:
         """Compute values and keep them for later graphs, as long as the returned nodes live."""
-        return self.run(nodes, [])[0]
+        return self.run(nodes, [], spent)[0]
 
     def pick(self, fn: Callable[..., Any], sources: Sequence[Node], *args: Any, nbytes: float) -> Stream:
         """A stream of `fn(source, *args)`, where `fn` takes a small part of sources that total `nbytes`.

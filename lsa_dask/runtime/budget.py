@@ -39,8 +39,7 @@ class Budget:
         options += ["use fewer --workers"] if self.process_threads > 1 else []
         options += [remedy] if remedy else []
         raise InputError(
-            f"A memory budget of {self.memory / 1e6:,.0f}MB is too small for {what}: "
-            f"{', or '.join(options)}."
+            f"A memory budget of {self.memory / 1e6:,.0f}MB is too small for {what}: {', or '.join(options)}."
         )
 
 

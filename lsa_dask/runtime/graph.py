@@ -19,7 +19,7 @@ _PROCESS = os.urandom(6).hex()  # two drivers may share a scheduler
 _numbers = itertools.count()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Node:
     """A value that a task will compute or, once `fn` is None, one that a runtime keeps for us."""
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import dask.threaded
 import psutil
 from dask.system import CPU_COUNT
-from dask.task_spec import DataNode
 
 from lsa_dask.runtime import process
 from lsa_dask.runtime.base import Runtime
@@ -28,20 +27,30 @@ class LocalRuntime(Runtime):
         super().__init__(budget, progress)
         self._pool, self.spill = pool, spill
 
-    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
+    def run(
+        self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()
+    ) -> tuple[list[Node], list[Any]]:
         nodes = [*keep, *get]
         graph, kept = to_dask(nodes, self.spill.keep)
         total, done = len(graph), itertools.count(1)
-        graph.update({node.key: DataNode(node.key, node.kept) for node in kept})
+        cache = {node.key: node.kept for node in kept}  # Dask drops an entry after its last use
+        for node in spent:
+            node.kept = None
         after_task = (None, None, None, lambda *_: self._report(next(done), total), None)
-        held = dask.threaded.get(graph, [node.key for node in nodes], pool=self._pool, callbacks=[after_task])
+        keys = [node.key for node in nodes]
+        held = dask.threaded.get(graph, keys, cache=cache, pool=self._pool, callbacks=[after_task])
         persisted = [Node(node.key, kept=value) for node, value in zip(keep, held, strict=False)]
         return persisted, [fetch(value) for value in held[len(keep) :]]
 
 
+def default_memory() -> int:
+    """Half of what the machine has. What is free would make the plan, and so the last digits, vary."""
+    return min(psutil.virtual_memory().total, process.container_memory()) // 2
+
+
 @contextmanager
 def local_runtime(settings: Settings, progress: Progress, scratch: str | None) -> Iterator[LocalRuntime]:
-    memory = settings.memory or min(psutil.virtual_memory().total, process.container_memory()) // 2
+    memory = settings.memory or default_memory()
     threads = settings.workers or min(CPU_COUNT, affordable_threads(memory))
     budget = Budget(memory, threads, threads)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="lsa-dask")

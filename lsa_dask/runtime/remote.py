@@ -1,7 +1,7 @@
 """dask.distributed: workers keep results, spill them, and recompute those of a worker that dies."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,8 +13,10 @@ from lsa_dask.runtime import cluster
 from lsa_dask.runtime.base import Runtime
 from lsa_dask.runtime.budget import Budget
 from lsa_dask.runtime.graph import Node, to_dask
+from lsa_dask.runtime.preflight import check_workers
 from lsa_dask.runtime.progress import Progress
 from lsa_dask.settings import Settings
+from lsa_dask.storage import Location
 
 _TASKS_PER_GRAPH = 1000  # keeps a graph far below the size at which Dask warns
 _UNLIMITED_WORKER = 4 << 30
@@ -26,8 +28,12 @@ class ClusterRuntime(Runtime):
         self.client = client
         self.reach = budget.task  # a worker holds all of a task's inputs while it runs
 
-    def run(self, keep: Sequence[Node], get: Sequence[Node]) -> tuple[list[Node], list[Any]]:
+    def run(
+        self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()
+    ) -> tuple[list[Node], list[Any]]:
         futures = self._submit([*keep, *get])
+        for node in spent:
+            node.kept = None
         try:
             self._wait(futures)
             values = self.client.gather(futures[len(keep) :])
@@ -37,6 +43,9 @@ class ClusterRuntime(Runtime):
                 "--shard-size, and see their logs."
             ) from None
         return [Node(node.key, kept=future) for node, future in zip(keep, futures, strict=False)], values
+
+    def check_access(self, readable: Sequence[Location], writable: Sequence[Location]) -> None:
+        check_workers(self.client, readable, writable)
 
     def _submit(self, nodes: Sequence[Node]) -> list[distributed.Future]:
         futures = {node.key: node.kept for node in nodes if node.fn is None}

@@ -1,6 +1,6 @@
 """One settings type for flags, keywords and job files."""
 
 from lsa_dask.settings.fields import PRESETS, Settings, flag, names_in
-from lsa_dask.settings.resolve import inherit, resolve
+from lsa_dask.settings.resolve import inherit, resolve, storage_options_in
 
-__all__ = ["PRESETS", "Settings", "flag", "inherit", "names_in", "resolve"]
+__all__ = ["PRESETS", "Settings", "flag", "inherit", "names_in", "resolve", "storage_options_in"]

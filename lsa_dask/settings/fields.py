@@ -142,6 +142,10 @@ class Settings:
                 "--counts input has no word order, which --window, --ngrams, --phrases and --unit sentence "
                 "need. Fit on the text itself, or drop that setting."
             )
+        if self.window and self.center:
+            raise InputError(
+                "--center subtracts the mean document, and --window factors no documents. Drop one."
+            )
         if self.window and self.ngrams > 1:
             raise InputError("--window counts single words near each other: use --phrases, not --ngrams.")
 

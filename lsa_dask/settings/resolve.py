@@ -14,9 +14,13 @@ from lsa_dask.settings.fields import PRESETS, Settings, flag, names_in
 Config = str | os.PathLike[str] | None
 
 
-def resolve(given: Mapping[str, Any], config: Config = None) -> Settings:
-    """The settings of a fit."""
+def resolve(
+    given: Mapping[str, Any], config: Config = None, earlier: Mapping[str, Any] | None = None
+) -> Settings:
+    """The settings of a fit. A refresh starts from the `earlier` model's, unless another preset is named."""
     chosen = _chosen(given, config)
+    if earlier and chosen.get("preset", earlier["preset"]) == earlier["preset"]:
+        return Settings(**{**earlier, "align": True} | chosen)
     preset = Settings(preset=chosen.get("preset", "default")).preset
     return Settings(**PRESETS[preset] | chosen)
 
@@ -34,6 +38,11 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config 
                 "now. Drop that setting, or fit a new model."
             )
     return settings
+
+
+def storage_options_in(given: Mapping[str, Any], config: Config = None) -> dict[str, Any] | None:
+    """What it takes to open a model, whose settings the others depend on."""
+    return Settings(storage_options=_chosen(given, config).get("storage_options")).storage_options
 
 
 def _chosen(given: Mapping[str, Any], config: Config) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from lsa_dask.text import arrays, characters, forms, tokens
+from lsa_dask import arrays
+from lsa_dask.text import characters, forms, tokens
 from lsa_dask.text.count_kernels import select, tally
 from lsa_dask.text.filters import KEPT, Verdicts, judge
 from lsa_dask.text.lexicon import FILTERS, Lexicon

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from lsa_dask.text import arrays, characters
+from lsa_dask import arrays
+from lsa_dask.text import characters
 from lsa_dask.text.forms import MAX_TOKEN, Forms, objects, stems_of
 from lsa_dask.text.lexicon import FILTERS, Lexicon
 from lsa_dask.text.rules import Rules

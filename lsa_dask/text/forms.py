@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
-from lsa_dask.text import arrays, characters, tokens
+from lsa_dask import arrays
+from lsa_dask.text import characters, tokens
 from lsa_dask.text.languages import CLITICS
 from lsa_dask.text.lexicon import Lexicon
 

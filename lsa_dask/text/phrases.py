@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lsa_dask.text import arrays
+from lsa_dask import arrays
 from lsa_dask.text.count_kernels import join_phrases
 from lsa_dask.text.tokens import Tokens
 

@@ -6,7 +6,8 @@ from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from lsa_dask.text import arrays, forms
+from lsa_dask import arrays
+from lsa_dask.text import forms
 from lsa_dask.text.lexicon import Lexicon
 from lsa_dask.text.phrases import Phrases
 

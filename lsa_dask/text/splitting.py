@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from sentencex import get_sentence_boundaries
 
+from lsa_dask import arrays
 from lsa_dask.errors import InputError
-from lsa_dask.text import arrays
 from lsa_dask.text.languages import CODES, language_name
 
 # sentencex takes quadratic time on a long paragraph full of quotes, so it sees this many characters at most.

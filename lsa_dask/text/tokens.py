@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lsa_dask import arrays
 from lsa_dask.errors import InputError
-from lsa_dask.text import arrays, characters
+from lsa_dask.text import characters
 from lsa_dask.text import scan_kernels as kernels
 
 

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsa_dask.text import Lexicon, arrays, count, machine
+from lsa_dask import arrays
+from lsa_dask.text import Lexicon, count, machine
 from tests.text.reference import rows, sequences, sklearn_tokens, word_tokens
 
 REFERENCES = {"words": word_tokens, "sklearn": sklearn_tokens}

@@ -167,7 +167,8 @@ def test_pandas_is_not_imported():
     script = """
 import sys
 from lsa_dask import Settings
-from lsa_dask.text import Lexicon, arrays, count, sentences
+from lsa_dask import arrays
+from lsa_dask.text import Lexicon, count, sentences
 lexicon = Lexicon.from_settings(Settings(ngrams=2, phrases=["b c"], synonyms=["aa, dd"]), None)
 count(sentences(arrays.from_strings(["Aa's b c é. Dd ee."]), "en")["text"], lexicon, ordered=True)
 assert "pandas" not in sys.modules

@@ -1,13 +1,15 @@
 """Between Arrow and NumPy through buffers: `pa.array` and `to_numpy` would import pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 STRING = pa.large_string()
-_TYPES = {np.dtype(t): pa.from_numpy_dtype(t) for t in (np.int32, np.int64, np.float64)}
+_TYPES = {
+    np.dtype(t): pa.from_numpy_dtype(t) for t in (np.int32, np.int64, np.uint64, np.float32, np.float64)
+}
 
 
 def to_arrow(values: np.ndarray) -> pa.Array:
@@ -25,6 +27,11 @@ def to_numpy(array: pa.Array, dtype: type, extra: int = 0) -> np.ndarray:
     return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array) + extra)[array.offset :]
 
 
+def numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """A column of numbers without nulls, in its own type."""
+    return np.from_dlpack(combined(column))
+
+
 def present(array: pa.Array) -> np.ndarray:
     """Where the array is not null."""
     if not array.null_count:
@@ -37,6 +44,11 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One contiguous array; anything but lists becomes large strings."""
     if array.type != STRING and not pa.types.is_nested(array.type):
         array = array.cast(STRING)
+    return combined(array)
+
+
+def combined(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One contiguous array, copied only if it is in several chunks."""
     if isinstance(array, pa.Array):
         return array
     if array.num_chunks == 1:
@@ -53,9 +65,10 @@ def pack(offsets: np.ndarray, data: np.ndarray | bytes) -> pa.Array:
     return pa.Array.from_buffers(STRING, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
+def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
+    """Where each run starts, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    lengths.cumsum(out=offsets[1:])
+    np.asarray(lengths).cumsum(out=offsets[1:])
     return offsets
 
 
@@ -85,3 +98,8 @@ def encode(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Number the distinct values in order of appearance: each element's number, and those values."""
     encoded = array.dictionary_encode()
     return to_numpy(encoded.indices, np.int32), encoded.dictionary
+
+
+def table(columns: Mapping[str, pa.Array | pa.ChunkedArray | np.ndarray]) -> pa.Table:
+    values = [to_arrow(column) if isinstance(column, np.ndarray) else column for column in columns.values()]
+    return pa.Table.from_arrays(values, list(columns))

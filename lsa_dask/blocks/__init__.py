@@ -1,0 +1,1 @@
+"""Dense and sparse matrices in chunks, and the kernels on them. Knows nothing of what they mean."""

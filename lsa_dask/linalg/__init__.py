@@ -1,0 +1,1 @@
+"""The distributed randomized truncated SVD. Knows nothing of text or files."""

@@ -1,0 +1,157 @@
+"""The truncated SVD by randomized block Krylov iteration: block Lanczos on XᵀX, with thick restarts."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lsa_dask.blocks import tall
+from lsa_dask.blocks.operator import Operator
+from lsa_dask.blocks.tall import Tall
+from lsa_dask.linalg import krylov, stopping
+from lsa_dask.linalg.krylov import Krylov, Ritz
+from lsa_dask.runtime import Runtime
+
+MOST_PASSES = 1000
+_FEW_CELLS = 100_000  # below this, float64 costs nothing worth saving
+_CHUNK_BYTES = 128 << 20
+
+Guess = Callable[[Operator, int], Tall]  # that many columns near the answer, each of about unit length
+
+
+class Checkpoints(Protocol):
+    """Where a long solve leaves its progress. `name` tells the attempts of one solve apart."""
+
+    def load(self, name: str) -> Krylov | None: ...
+
+    def save(self, name: str, space: Krylov) -> None: ...
+
+
+class Shape(NamedTuple):
+    """Columns in a block, in a full basis, and in one just restarted."""
+
+    width: int
+    capacity: int
+    n_kept: int
+
+
+@dataclass(frozen=True)
+class Svd:
+    """X ≈ left · diag(values) · rightᵀ. There are fewer than k values if X's rank is lower."""
+
+    operator: Operator
+    values: np.ndarray
+    right: Tall
+    residuals: np.ndarray  # ‖XᵀX v − σ² v‖ / σ²
+    error: float  # estimated, relative, of the worst value
+    passes: int
+    width: int
+
+    def left(self) -> Tall:
+        """A graph of the left vectors, with a chunk for each tile."""
+        return self.operator.multiply(self.right.map(np.divide, self.values.astype(self.operator.dtype)))
+
+
+def truncated_svd(
+    build: Callable[[np.dtype], Operator],
+    n_cells: int,
+    k: int,
+    tol: float,
+    seed: int,
+    guess: Guess | None = None,
+    checkpoints: Checkpoints | None = None,
+) -> Svd:
+    """The k leading singular triplets, each value within `tol`. `build` makes X in a given precision."""
+    operator = build(first_precision(n_cells, tol))
+    k = min(k, operator.n_columns)
+    width, passes = block_width(k), 0
+    while True:
+        with operator.runtime.stage("solve", count_tasks=False):
+            space, ritz = _iterate(operator, k, shape_for(k, width), tol, seed, guess, checkpoints)
+            passes += space.passes
+            rounding = stopping.rounding_errors(ritz, k, operator.dtype)
+            n = stopping.rank(ritz, k)
+            if operator.dtype == np.float64 or rounding.max() <= tol / 2:
+                if space.size == operator.n_columns or not stopping.may_miss_copies(
+                    ritz.values[:n], width, tol
+                ):
+                    values, errors = ritz.values[:n], stopping.estimated_errors(ritz, k, width) + rounding
+                    right = krylov.collapse(operator, space, np.ascontiguousarray(ritz.vectors[:, :n]))
+                    residuals, error = ritz.residuals[:n] / values, float(errors[:n].max(initial=0))
+                    return Svd(operator, np.sqrt(values), right, residuals, error, passes, width)
+                width = k
+                continue
+        del operator, space
+        operator = build(np.dtype(np.float64))
+
+
+def first_precision(n_cells: int, tol: float) -> np.dtype:
+    return np.dtype(np.float64 if tol < 1e-4 or n_cells < _FEW_CELLS else np.float32)
+
+
+def block_width(k: int) -> int:
+    """Narrow blocks need the least arithmetic; for a large k, wider ones keep the passes few."""
+    return 16 if k <= 16 else 32 if k <= 256 else 64
+
+
+def shape_for(k: int, width: int) -> Shape:
+    n_kept = k + max(2 * block_width(k), k // 4)
+    return Shape(width, n_kept + max(5 * block_width(k), k // 2, 3 * width), n_kept)
+
+
+def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -> list[int]:
+    """Chunks such that one task can restart its share of the basis, and every thread has a share."""
+    nbytes = n_rows * (shape.capacity + shape.n_kept) * dtype.itemsize
+    busy = min(runtime.threads, max(1, n_rows // 4096))
+    return tall.even_bounds(n_rows, busy * math.ceil(nbytes / min(runtime.task_memory, _CHUNK_BYTES) / busy))
+
+
+def _iterate(
+    operator: Operator,
+    k: int,
+    shape: Shape,
+    tol: float,
+    seed: int,
+    guess: Guess | None,
+    checkpoints: Checkpoints | None,
+) -> tuple[Krylov, Ritz]:
+    runtime, n, dtype, width = operator.runtime, operator.n_columns, operator.dtype, shape.width
+    # The projected matrix, its eigenvectors and LAPACK's workspace.
+    runtime.budget.require(4 * 8 * min(n, shape.capacity) ** 2, f"{k:,} dimensions", "lower -k")
+    bounds = basis_bounds(runtime, n, shape, dtype)
+    if n <= shape.capacity + width:
+        space = krylov.whole_space(operator, bounds)
+        return space, space.ritz()
+
+    name = f"{dtype.name}-{width}"
+    resumed = checkpoints.load(name) if checkpoints else None
+    space = resumed or krylov.begin(operator, _start(operator, bounds, width, seed, guess), [seed, 1])
+    while True:
+        detail = f"pass {space.passes}"
+        if space.size >= k + width:
+            ritz = space.ritz()
+            errors = stopping.estimated_errors(ritz, k, width)
+            rounding = stopping.rounding_errors(ritz, k, dtype)
+            detail += f", error {min(errors.max(), 1):.1e} for {tol:.1e}"
+            tols = np.maximum(tol - rounding, rounding)
+            done = (errors <= tols).all()
+            if done and (last := stopping.rank(ritz, k) - 1) >= 0:
+                share = (2 * n if guess else n) ** -0.5
+                done = stopping.has_exposed(space, ritz.values[last] * (1 + 2 * tols[last]), share)
+            if done or space.passes >= MOST_PASSES:
+                return space, ritz
+            if space.size + width > shape.capacity:
+                space = krylov.restart(operator, space, ritz, shape.n_kept)
+        runtime.progress.update(space.passes, None, detail)
+        space = krylov.grow(operator, space, [seed, 2])
+        if checkpoints:
+            checkpoints.save(name, space)
+
+
+def _start(operator: Operator, bounds: list[int], width: int, seed: int, guess: Guess | None) -> Tall:
+    start = tall.noise(bounds, width, operator.dtype, [seed, 0])
+    if guess is None:
+        return start
+    return tall.subtract(start, [tall.rechunk(guess(operator, width), bounds)], np.eye(width))

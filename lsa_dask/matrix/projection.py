@@ -1,0 +1,74 @@
+"""The one routine that turns counts into vectors: for a fit's documents, for new ones and for queries."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from lsa_dask.blocks import sparse
+from lsa_dask.blocks.sparse import Csr
+from lsa_dask.matrix.frame import Frame
+from lsa_dask.matrix.keys import Keys
+from lsa_dask.matrix.weights import Weighting, weigh
+
+
+class TermSpace(NamedTuple):
+    """A partition of a model's terms. `rows` leads from `keys` to the other arrays, which are as written."""
+
+    keys: Keys
+    rows: np.ndarray
+    weights: np.ndarray
+    vectors: np.ndarray
+    lengths: np.ndarray | None
+
+
+class Excerpt(NamedTuple):
+    """What a partition knows of some keys: their places among those, their weights and their vectors."""
+
+    places: np.ndarray
+    weights: np.ndarray
+    vectors: np.ndarray
+
+
+class Folded(NamedTuple):
+    """Rows of DΣ on the principal axes, and each row's number of distinct known terms."""
+
+    principal: np.ndarray
+    n_terms: np.ndarray
+
+
+def excerpt(space: TermSpace, keys: Keys) -> Excerpt:
+    places, found = space.keys.find(keys)
+    rows = space.rows[found]
+    vectors = space.vectors.take(rows, axis=0)
+    if space.lengths is not None:
+        vectors *= space.lengths[rows, None]
+    return Excerpt(places, space.weights[rows], vectors)
+
+
+class Subspace:
+    """The part of a space that concerns `n_keys` keys, from each partition's excerpt for them."""
+
+    def __init__(self, n_keys: int, excerpts: Iterable[Excerpt], weighting: Weighting, frame: Frame) -> None:
+        self.weighting, self.frame, self.k = weighting, frame, len(frame.sigma)
+        # Sized for all keys; the pages of those that turn out unknown are never touched.
+        self.vectors = sparse.padded_zeros(n_keys, self.k, np.float32)
+        self.columns, self.weights = np.full(n_keys, -1, np.int32), np.zeros(n_keys)
+        start = 0
+        for places, weights, vectors in excerpts:
+            stop = start + len(places)
+            self.vectors[start:stop, : self.k] = vectors
+            self.columns[places], self.weights[places] = np.arange(start, stop), weights
+            start = stop
+
+    def fold_in(self, cells: Csr) -> Folded:
+        """(row − μ) · T for rows of counts, whose columns are places among the keys."""
+        weighted = weigh(cells, self.columns, self.weights, self.weighting, np.float32)
+        principal = self.frame.read_terms(sparse.multiply(weighted.rows, self.vectors, self.k))
+        n_terms = weighted.rows.row_lengths
+        if (offset := self.frame.offset) is not None:
+            np.subtract(principal, offset.astype(np.float32), out=principal, where=n_terms[:, None] > 0)
+        return Folded(principal, n_terms)
+
+    def unknown_tokens(self, cells: Csr) -> float:
+        return float(cells.data[(self.columns < 0).take(cells.indices)].sum())

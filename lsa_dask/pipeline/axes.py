@@ -1,0 +1,114 @@
+"""The terms stage: fixes the signs of T, and writes `terms/`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lsa_dask import arrays
+from lsa_dask.matrix.frame import Frame
+from lsa_dask.matrix.projection import TermSpace
+from lsa_dask.matrix.vocabulary import Terms
+from lsa_dask.matrix.weighted import TermWeights, WeightedMatrix
+from lsa_dask.pipeline.factor import Factors
+from lsa_dask.runtime import Node, task
+from lsa_dask.settings import Settings
+from lsa_dask.storage import Output, Staged
+from lsa_dask.store import terms as stored_terms
+
+_NEAR_TIE = 1e-5
+_LEADING_COMPONENTS = 5
+_LEADING_TERMS = 8
+
+
+@dataclass(frozen=True)
+class Oriented:
+    """The sign that makes each component's largest loading positive, and the terms that then lead it."""
+
+    signs: np.ndarray
+    leading: list[list[str]]
+    offset: np.ndarray | None  # μ · T
+    forms: Sequence[Node]
+
+
+class _Candidates(NamedTuple):
+    """Of one partition: by component, the first term with a largest loading, and the terms at both ends."""
+
+    largest: dict[int, tuple[str, float]]
+    ends: list[list[tuple[str, float]]]
+
+
+def orient(matrix: WeightedMatrix, factors: Factors) -> Oriented:
+    runtime, chunks = matrix.runtime, factors.axes.chunks
+    forms = [task(stored_terms.spellings, terms) for terms in matrix.vocabulary.partitions]
+    forms, peaks = runtime.run(forms, [task(_peaks, chunk) for chunk in chunks])
+    least = np.max(peaks, axis=0) * (1 - _NEAR_TIE)
+    found: list[_Candidates] = runtime.compute(
+        [task(_candidates, *args, least) for args in zip(chunks, forms, peaks, strict=True)]
+    )
+    signs = np.sign([min(c.largest[j] for c in found if j in c.largest)[1] for j in range(len(least))])
+    leading = []
+    for j, sign in enumerate(signs[:_LEADING_COMPONENTS]):
+        ranked = sorted({(-round(value * sign, 6), term) for c in found for term, value in c.ends[j]})
+        leading.append([term for value, term in ranked[:_LEADING_TERMS] if value < 0])
+    offset = None
+    if factors.means:
+        offset = signs * sum(
+            runtime.compute([task(np.dot, *p) for p in zip(factors.means, chunks, strict=True)])
+        )
+    return Oriented(signs, leading, offset, forms)
+
+
+def write_terms(
+    matrix: WeightedMatrix,
+    factors: Factors,
+    oriented: Oriented,
+    frame: Frame,
+    out: Output,
+    settings: Settings,
+    whole_counts: bool,
+) -> tuple[list[Node], list[tuple[Staged, Staged]]]:
+    """Each partition's kept `TermSpace`, and its two files. This uses up the axes."""
+    shared, spaces, writes, files = task(Frame._make, frame), [], [], []
+    for p, terms in enumerate(matrix.vocabulary.partitions):
+        space = task(_space, terms, matrix.weights[p], factors.axes.chunks[p], oriented.signs, shared)
+        public, state = (out.stage(f"{folder}/part-{p:05}.parquet") for folder in ("terms", "state/terms"))
+        means = factors.means[p] if factors.means else None
+        places, forms = (public.location, state.location), oriented.forms[p]
+        writes.append(
+            task(stored_terms.write, places, terms, forms, space, means, settings.wide, whole_counts)
+        )
+        spaces.append(space)
+        files.append((public, state))
+    spent = [*factors.axes.chunks, *oriented.forms, *matrix.vocabulary.partitions, *matrix.columns]
+    return matrix.runtime.run(spaces, writes, spent)[0], files
+
+
+def _peaks(axes: np.ndarray) -> np.ndarray:
+    return np.maximum(axes.max(axis=0, initial=0), -axes.min(axis=0, initial=0))
+
+
+def _candidates(axes: np.ndarray, forms: pa.Array, peaks: np.ndarray, least: np.ndarray) -> _Candidates:
+    names, largest = stored_terms.names(forms), {}
+    for j in np.flatnonzero(peaks >= least).tolist():
+        tied = np.flatnonzero(np.abs(axes[:, j]) >= least[j])
+        row = tied[pc.sort_indices(arrays.take(names, tied))[0].as_py()]
+        largest[j] = names[row].as_py(), float(axes[row, j])
+    ends = []
+    for column in axes[:, :_LEADING_COMPONENTS].T.copy():
+        rows = np.arange(len(column))
+        if len(rows) > 2 * _LEADING_TERMS:
+            rows = np.concatenate(
+                [np.argpartition(c, _LEADING_TERMS)[:_LEADING_TERMS] for c in (column, -column)]
+            )
+        ends.append(list(zip(arrays.take(names, rows).to_pylist(), column[rows].tolist(), strict=True)))
+    return _Candidates(largest, ends)
+
+
+def _space(
+    terms: Terms, weights: TermWeights, axes: np.ndarray, signs: np.ndarray, frame: Frame
+) -> TermSpace:
+    return TermSpace(terms.tally.keys, terms.rows, weights.values, *frame.write_terms(axes, signs))

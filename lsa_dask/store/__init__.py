@@ -1,0 +1,1 @@
+"""The stored format: count shards, vectors, terms and the manifest."""

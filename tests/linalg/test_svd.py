@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from lsa_dask import Settings
+from lsa_dask.blocks.tall import Tall
+from lsa_dask.runtime import start, task
+from tests.linalg.helpers import solve, whole
+
+N = 2000
+INDEX = np.arange(1.0, N + 1)
+# Singular values. A random start cannot tell a diagonal matrix from any other with the same spectrum.
+SPECTRA = {
+    "steep": INDEX**-0.5,
+    "slow": INDEX**-0.15,
+    "flat": np.sqrt(2 - (INDEX / N) ** 0.66),
+    "all equal": np.ones(N),
+    "spanning 1e4": np.maximum(10 ** (-INDEX / 15), 1e-5 / INDEX),
+    "70 copies": np.where(INDEX <= 70, 3, INDEX**-0.15),
+    "45 copies in the middle": np.sort(np.append(INDEX[45:] ** -0.3, [60**-0.3] * 45))[::-1],
+    "three values": np.select([INDEX <= 40, INDEX <= 90], [3, 2], 1.0),
+    "a cluster wider than a block": np.where(INDEX <= 200, 1 - INDEX * 4e-5, 0.3 / INDEX),
+}
+
+
+def worst_error(values, exact):
+    return np.abs(values / exact[: len(values)] - 1).max()
+
+
+@pytest.mark.parametrize("k", [1, 10, 60, 100])
+@pytest.mark.parametrize("name", SPECTRA)
+def test_every_value_is_within_tol(runtime, name, k):
+    svd = solve(runtime, sp.diags_array(SPECTRA[name]), k)
+    assert len(svd.values) == k or name == "spanning 1e4"
+    assert worst_error(svd.values, SPECTRA[name]) <= 1e-3
+    right = whole(runtime, svd.right)
+    np.testing.assert_allclose(right.T @ right, np.eye(len(svd.values)), atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_spectra_are_within_tol(runtime, seed):
+    rng = np.random.default_rng(seed)
+    exact = INDEX ** -rng.uniform(0.05, 0.8)
+    for _ in range(rng.integers(4)):
+        size, place = rng.integers(2, 90), rng.integers(60)
+        exact[-size:] = exact[place] * (1 + 10 ** rng.uniform(-7, -1) * rng.random(size))
+        exact = np.sort(exact)[::-1]
+    tol = 10.0 ** -rng.integers(2, 8)
+    svd = solve(runtime, sp.diags_array(exact), int(rng.integers(1, 130)), tol, seed)
+    assert worst_error(svd.values, exact) <= tol
+    assert svd.error <= tol
+
+
+@pytest.mark.parametrize("shape", [(900, 700), (700, 40), (3, 600), (1, 1)])
+def test_triplets_match_the_dense_svd(runtime, shape):
+    matrix = sp.random_array(shape, density=0.05 if shape[0] > 3 else 1, rng=0).toarray()
+    svd = solve(runtime, matrix, 8, tol=1e-9)
+    left, exact, right = np.linalg.svd(matrix, full_matrices=False)
+    k = min(8, *shape)
+    np.testing.assert_allclose(svd.values, exact[:k], rtol=1e-9)
+    rebuilt = whole(runtime, svd.left()) * svd.values @ whole(runtime, svd.right).T
+    np.testing.assert_allclose(rebuilt, left[:, :k] * exact[:k] @ right[:k], atol=1e-3)
+
+
+def test_reported_residuals_are_the_true_ones(runtime):
+    matrix = sp.random_array((1500, 900), density=0.02, rng=1)
+    svd = solve(runtime, matrix, 40)
+    right = whole(runtime, svd.right).astype(float)
+    true = np.linalg.norm(matrix.T @ (matrix @ right) / svd.values**2 - right, axis=0)
+    assert true.max() > 1e-3
+    np.testing.assert_allclose(svd.residuals, true, atol=1e-4)
+
+
+def test_rank_is_decided_in_float64(runtime):
+    rng = np.random.default_rng(0)
+    svd = solve(runtime, rng.random((1000, 5)) @ rng.random((5, 800)), 20)
+    assert len(svd.values) == 5
+    assert svd.operator.dtype == np.float64
+
+
+def test_a_zero_matrix_has_no_components(runtime):
+    assert len(solve(runtime, sp.csr_array((900, 800)), 5).values) == 0
+
+
+@pytest.mark.parametrize("k", [5, 30, 100])
+def test_a_warm_start_finds_a_component_that_it_has_never_seen(runtime, k):
+    exact = np.arange(1.0, 20_001) ** -0.15
+    exact[-1] = 1.03 * exact[k - 1]
+
+    def guess(operator, width):
+        block = np.zeros((len(exact), width), operator.dtype)
+        block[:k] = np.random.default_rng(0).standard_normal((k, width)) / k**0.5
+        return Tall([task(np.asarray, block)], [0, len(exact)], width)
+
+    warm = solve(runtime, sp.diags_array(exact), k, guess=guess)
+    assert worst_error(warm.values, np.sort(exact)[::-1]) <= 1e-3
+    assert warm.passes <= solve(runtime, sp.diags_array(exact), k).passes
+
+
+def test_a_cluster_gives_the_values_of_threads(runtime, client):
+    matrix = sp.random_array((9000, 9000), density=0.002, rng=2) @ sp.diags_array(np.arange(1, 9001) ** -0.2)
+    with start(Settings(scheduler=client.scheduler.address)) as remote:
+        on_cluster = solve(remote, matrix, 20).values
+    np.testing.assert_array_equal(on_cluster, solve(runtime, matrix, 20).values)
