@@ -33,7 +33,7 @@ def compare(corpus: Path, k: int, tol: float) -> list[Check]:
     exact = np.sort(svds(matrix, k, return_singular_vectors=False, random_state=0))[::-1]
 
     ours = dict(zip(terms["term"], terms["weight"], strict=True))
-    theirs = dict(zip(vectorizer.get_feature_names_out(), vectorizer.idf_, strict=True))
+    theirs = dict(zip(vectorizer.get_feature_names_out(), vectorizer.idf_.tolist(), strict=True))
     shared = ours.keys() & theirs.keys()
     return [
         Check(f"terms on one side only, of {len(theirs):,}", len(ours.keys() ^ theirs.keys()), 0),

@@ -14,7 +14,7 @@ HEADER = ["job", "runs", "seconds", "range", "peak MB", "speed-up", "memory", "t
 def worst_error(values: Sequence[float], reference: Sequence[float]) -> float:
     if len(values) != len(reference):
         return math.inf
-    return max(abs(value - true) / true for value, true in zip(values, reference, strict=True))
+    return float(max(abs(value - true) / true for value, true in zip(values, reference, strict=True)))
 
 
 def describe(case: Case, results: Mapping[str, Result]) -> list[str]:

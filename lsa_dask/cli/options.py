@@ -6,7 +6,7 @@ from dataclasses import Field, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lsa_dask.cli.process import import_api
-from lsa_dask.settings import Settings, flag, resolve
+from lsa_dask.settings import Settings, flag, storage_options_in
 
 if TYPE_CHECKING:
     from lsa_dask.api import Model
@@ -89,5 +89,4 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_model(args: argparse.Namespace) -> "Model":
-    storage_options = resolve(given_settings(args), args.config).storage_options if args.config else None
-    return import_api().load(args.model, storage_options=storage_options)
+    return import_api().load(args.model, storage_options_in({}, args.config))

@@ -38,6 +38,7 @@ def of_model(manifest: Manifest) -> list[str]:
         ("Terms dropped", "; ".join(dropped) or "none"),
         ("Dimensions", f"{manifest['k']:,}, with {variance:.1%} of the variance"),
         ("Solver", _solver(manifest["convergence"])),
+        *_refresh(manifest.get("refresh")),
         ("Time", _time(manifest["timings"])),
     ]
     return [*table(facts), "", *_components(manifest), *_notes(manifest)]
@@ -50,6 +51,7 @@ def of_transform(manifest: Manifest) -> list[str]:
         ("Model", manifest["model_id"]),
         *_reading(manifest),
         ("Unknown words", unknown),
+        ("In the output", f"{counts['total_documents']:,} rows in all"),
         ("Time", _time(manifest["timings"])),
     ]
     return [*table(facts), *_notes(manifest)]
@@ -122,6 +124,13 @@ def _solver(convergence: Manifest) -> str:
         f"{'pass' if passes == 1 else 'passes'} in {convergence['precision']}; estimated error "
         f"{convergence['error']:.1e} (--tol {convergence['tol']:g}), residual {convergence['residual']:.1e}"
     )
+
+
+def _refresh(refresh: Manifest | None) -> Iterator[Row]:
+    if refresh:
+        frame = "in its frame" if refresh["aligned"] else "on new axes"
+        terms = f"{refresh['new_terms']:,} new terms, {refresh['removed_terms']:,} gone"
+        yield "Refreshed", f"from {refresh['from']}, {frame}; {terms}; drift {refresh['drift']:.1%}"
 
 
 def _time(timings: Mapping[str, float]) -> str:

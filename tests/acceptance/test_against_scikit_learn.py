@@ -6,6 +6,7 @@ from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import svds
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
+from threadpoolctl import threadpool_limits
 
 from tests.acceptance.support import DEMO, Written, assert_same
 
@@ -19,7 +20,9 @@ def posts(corpora):
 def reference(posts):
     vectorizer = TfidfVectorizer(min_df=2)
     matrix = vectorizer.fit_transform(posts)
-    return vectorizer, matrix, np.sort(svds(matrix, 100, return_singular_vectors=False, random_state=0))[::-1]
+    with threadpool_limits(1):  # BLAS threads stall each other on a busy machine
+        values = svds(matrix, 100, return_singular_vectors=False, random_state=0)
+    return vectorizer, matrix, np.sort(values)[::-1]
 
 
 @pytest.mark.parametrize("tol", [None, 1e-6])

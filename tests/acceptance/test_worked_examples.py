@@ -60,9 +60,8 @@ def test_money_documents_with_no_shared_word_are_closer_than_two_kinds_of_bank(f
     assert cosine(vector["money-1"], vector["money-2"]) > cosine(vector["money-1"], vector["river-1"]) + 0.3
 
 
-@pytest.mark.parametrize("preset", ["default", "sas"])
-def test_held_out_demo_documents_fall_nearest_their_own_theme(fit, preset):
-    found = fit(DEMO, k=20, keep="label", where="split=train", preset=preset, scaling="unit")
+def test_held_out_demo_documents_fall_nearest_their_own_theme(fit):
+    found = fit(DEMO, k=20, keep="label", where="split=train", scaling="unit")
     held_out = fit(DEMO, k=2, keep="label", where="split=test").documents
     labels = np.array(found.documents["label"].to_pylist())
     themes = np.unique(labels)

@@ -129,6 +129,7 @@ def test_from_refreshes_a_model(cli):
     counts = cli("fit", "in", "-o", "new", "-k", 5, "--from", "old", "--no-align", "--json").json["counts"]
     assert counts["documents"] == 309
     assert counts["reused_shards"] >= 1
+    assert re.search(rf"Refreshed +from {Written('old').manifest['id']}, on new axes", cli("info", "new").out)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "data_samples/README.md"])
