@@ -1,6 +1,6 @@
 """Shapes the rows that a format yields into the one table that the pipeline sees."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lsa_dask import arrays
 from lsa_dask.corpus.columns import Roles
-from lsa_dask.corpus.schema import CELL, plain
+from lsa_dask.corpus.schema import CELL, plain, text_type
 from lsa_dask.corpus.source import TEXT
 from lsa_dask.corpus.where import matches
 from lsa_dask.errors import InputError
@@ -27,6 +28,7 @@ class Batch:
     table: pa.Table
     filtered: int
     rejects: pa.Table
+    origins: list[tuple[str, int]] = field(default_factory=list)  # runs of rows, by the place of their file
 
     def __sizeof__(self) -> int:
         return self.table.nbytes + self.rejects.nbytes
@@ -50,7 +52,7 @@ class Rows:
 
     def only(self, keep: np.ndarray) -> "Rows":
         lines = None if self.lines is None else self.lines[keep]
-        return Rows(self.table.filter(pa.array(keep)), self.numbers[keep], lines, self.rejects)
+        return Rows(self.table.filter(arrays.to_arrow(keep)), self.numbers[keep], lines, self.rejects)
 
     def without(self, reasons: Mapping[int, str], remedy: str = "Correct it") -> "Rows":
         """Turns some rows into rejects."""
@@ -71,6 +73,7 @@ class Origin(NamedTuple):
     roles: Roles
     hive: Mapping[str, str | None]
     encoding: str = "UTF-8"
+    places: Sequence[str] = ()  # by row number, where each row is a file of its own
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Shape:
     skip_errors: bool
 
     def batch(self, stretches: Iterable[tuple[Origin, Rows]]) -> Batch:
-        tables, filtered, rejects = [], 0, []
+        tables, filtered, rejects, origins = [], 0, [], []
         for origin, rows in stretches:
             rows, dropped = self._select(origin, rows)
             filtered += dropped
@@ -100,12 +103,14 @@ class Shape:
             ]
             if len(rows.numbers):
                 tables.append(self._table(origin, rows))
+                each = [(origin.places[row], 1) for row in rows.numbers] if origin.places else []
+                origins += each or [(origin.place, len(rows.numbers))]
         table = pa.concat_tables(tables) if tables else pa.Table.from_batches([], self.schema)
         if len(tables) > 64:
             table = table.combine_chunks()
         if not rejects:
-            return Batch(table, filtered, pa.Table.from_batches([], REJECTS))
-        return Batch(table, filtered, pa.table(list(zip(*rejects, strict=True)), schema=REJECTS))
+            return Batch(table, filtered, pa.Table.from_batches([], REJECTS), origins)
+        return Batch(table, filtered, pa.table(list(zip(*rejects, strict=True)), schema=REJECTS), origins)
 
     def _select(self, origin: Origin, rows: Rows) -> tuple[Rows, int]:
         if not len(rows.numbers):
@@ -164,7 +169,9 @@ def _columns(table: pa.Table, origin: Origin) -> pa.Table:
                 column = column.cast(column.type.value_type)
             columns[name] = column.cast(TEXT) if pa.types.is_string_view(column.type) else column
         else:
-            columns[name] = pa.repeat(pa.scalar(origin.hive.get(name), pa.string()), len(table))
+            value = origin.hive.get(name)
+            one = pa.nulls(1, TEXT) if value is None else arrays.from_strings([value])
+            columns[name] = pa.repeat(one[0], len(table))
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
@@ -172,8 +179,8 @@ def _invalid(column: pa.ChunkedArray, is_text: bool, first: int = 0) -> list[int
     """Parquet does not check its strings. Halving finds the rows that fail."""
     try:
         column.validate(full=True)
-        if is_text and plain(column.type) == pa.binary():
-            column.cast(TEXT)
+        if is_text and "binary" in str(column.type):
+            column.cast(text_type(column.type) or column.type)
         return []
     except pa.ArrowInvalid:
         if (half := len(column) // 2) == 0:
@@ -208,14 +215,14 @@ def _with_valid_counts(rows: Rows, term: str, count: str) -> Rows:
     reason = f"the count in column {count!r} is not a plain number of 0 or more, such as 3 or 0.5"
     rows = rows.without(dict.fromkeys(np.flatnonzero(~good).tolist(), reason))
     table = rows.table.set_column(rows.table.column_names.index(count), count, pa.array(values[good]))
-    termless = [i for i in _absent(table[term]) if table[count][i].as_py()]
+    termless = np.intersect1d(_absent(table[term]), np.flatnonzero(values[good])).astype(int).tolist()
     return replace(rows, table=table).without(dict.fromkeys(termless, "the term is missing"))
 
 
 def _generated_ids(name: str | None, numbers: np.ndarray) -> pa.Array:
     if name is None:
-        return pa.array(numbers, pa.int64())
-    return pc.binary_replace_slice(pa.array(numbers).cast(pa.string()), 0, 0, name + ":")
+        return arrays.to_arrow(numbers)
+    return pc.binary_replace_slice(arrays.to_arrow(numbers).cast(pa.string()), 0, 0, name + ":")
 
 
 def _text(columns: list[pa.ChunkedArray], kind: pa.DataType, place: str) -> pa.ChunkedArray:
@@ -225,7 +232,9 @@ def _text(columns: list[pa.ChunkedArray], kind: pa.DataType, place: str) -> pa.C
     for column in columns[1:]:
         more = column.cast(kind)
         # A blank line keeps a title from running into the first sentence.
-        text = pc.coalesce(pc.binary_join_element_wise(text, more, pa.scalar("\n\n", kind)), text, more)
+        text = pc.coalesce(
+            pc.binary_join_element_wise(text, more, arrays.from_strings(["\n\n"])[0]), text, more
+        )
     if kind == TEXT and text.nbytes > MAX_RECORD and pc.max(pc.binary_length(text)).as_py() > MAX_RECORD:
         raise too_long(place)
     return text

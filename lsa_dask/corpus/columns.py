@@ -134,6 +134,8 @@ def _obvious_text(schema: pa.Schema, taken: list[str | None], numeric: Collectio
 def _count_roles(
     names: list[str], id_: str | None, others: dict[str, str], text: Sequence[str], place: object
 ) -> Roles:
+    if names == ["0", "1", "2"] and not text and not id_:  # no header
+        return Roles(names[1:], names[0], others)
     known = _COUNT_NAMES | {role: (name,) for role, name in zip(("term", "count"), text, strict=False)}
     found = {role: next(filter(None, (find(n, names, place) for n in known[role])), None) for role in known}
     id_, term, count = id_ or found["id"], found["term"], found["count"]

@@ -12,7 +12,7 @@ from lsa_dask.corpus.batch import Batch
 from lsa_dask.corpus.listing import digest
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.schema import CELL
-from lsa_dask.corpus.shuffle import Buckets, bucket, by_bucket, hashes
+from lsa_dask.corpus.shuffle import Buckets, bucket, by_bucket, comparable, hashes
 from lsa_dask.corpus.spans import even_cuts
 from lsa_dask.runtime import Node, Runtime, task
 
@@ -61,14 +61,14 @@ def spread_cells(batch: Batch, number: int, n: int) -> Buckets:
 
 
 def _without_rows(batch: Batch) -> Batch:
-    return replace(batch, table=pa.Table.from_batches([], batch.table.schema))
+    return replace(batch, table=pa.Table.from_batches([], batch.table.schema), origins=[])
 
 
 def gather_cells(parts: Iterable[pa.Table]) -> pa.Table:
     """A row for each id, with the kept columns of its first cell. Zero counts are left out."""
     table = pa.concat_tables(parts)
-    ids = table["id"].unique()
-    documents = pc.index_in(table["id"], ids).to_numpy()
+    ids = comparable(table["id"]).unique()
+    documents = pc.index_in(comparable(table["id"]), ids).to_numpy()
     cells = table["text"].combine_chunks()
     used = np.flatnonzero(cells.field("count").to_numpy() > 0)
     used = used[np.argsort(documents[used], kind="stable")]

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lsa_dask.corpus.shuffle import Buckets, bucket, by_bucket, hashes
+from lsa_dask import arrays
+from lsa_dask.corpus.shuffle import Buckets, bucket, by_bucket, comparable, hashes
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Node, Runtime, task
 from lsa_dask.settings import Settings
@@ -51,15 +52,18 @@ def superseded(runtime: Runtime, ids: Sequence[Node], n_rows: int, settings: Set
 
 def hash_ids(ids: pa.Array | pa.ChunkedArray, number: int, n: int) -> Buckets:
     codes, places = hashes(ids), (number << 32) + np.arange(len(ids))
-    return by_bucket(pa.table({"id": ids, "hash": codes, "place": places}), codes % np.uint64(n), n)
+    return by_bucket(
+        arrays.table({"id": comparable(ids), "hash": codes, "place": places}), codes % np.uint64(n), n
+    )
 
 
 def find_repeats(parts: Iterable[pa.Table]) -> pa.Table:
     """The rows that are not the last with their id, by place."""
     table = pa.concat_tables(parts)
-    codes = table["hash"].to_numpy()
+    codes = arrays.numbers(table["hash"])
     ordered = np.sort(codes)
-    suspects = table.filter(np.isin(codes, ordered[1:][ordered[1:] == ordered[:-1]])).select(["id", "place"])
+    is_suspect = np.isin(codes, ordered[1:][ordered[1:] == ordered[:-1]])
+    suspects = table.select(["id", "place"]).filter(arrays.to_arrow(is_suspect))
     if not len(suspects):
         return suspects
     # Equal hashes only raise the suspicion: the ids themselves decide. Rows arrive in input order.
@@ -70,12 +74,12 @@ def find_repeats(parts: Iterable[pa.Table]) -> pa.Table:
 
 
 def _report(stale: pa.Table) -> _Repeats:
-    partitions = np.unique(stale["place"].to_numpy() >> 32).tolist()
+    partitions = np.unique(arrays.numbers(stale["place"]) >> 32).tolist()
     return _Repeats(len(stale), stale["id"].unique()[:_EXAMPLES].to_pylist(), partitions)
 
 
 def _rows_in(stale: pa.Table, number: int) -> np.ndarray:
-    places = stale["place"].to_numpy()
+    places = arrays.numbers(stale["place"])
     start, stop = np.searchsorted(places, [number << 32, (number + 1) << 32])
     return places[start:stop] & 0xFFFFFFFF
 

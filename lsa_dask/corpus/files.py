@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from lsa_dask.corpus import formats
 from lsa_dask.corpus.batch import Batch, Shape
-from lsa_dask.corpus.columns import Request
+from lsa_dask.corpus.columns import Request, fold
 from lsa_dask.corpus.layout import Part, shape_of, summary
 from lsa_dask.corpus.listing import File, digest, list_files
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.pieces import Earlier, Piece, describe, group
 from lsa_dask.corpus.survey import Survey
+from lsa_dask.corpus.where import may_equal
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Runtime, task
 from lsa_dask.storage import Location
@@ -31,18 +32,30 @@ def plan_files(
     work: Location,
     shard_bytes: int,
     reuse: list[dict[str, Any]],
+    skip: set[str | None],
     allow_empty: bool,
 ) -> Corpus:
     settings = request.settings
     named = ", ".join(str(Location(path)) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
     files, notes = _without_readmes(list_files(paths, settings.storage_options, allow_empty))
+    listed, files = files, [file for file in files if _may_match(file, request)]
+    if len(files) < len(listed):
+        notes.append(f"--where left {len(listed) - len(files):,} files unopened; their rows are not counted.")
+    files = [file for file in files if file.fingerprint is None or file.fingerprint not in skip]
     salt = digest(__version__, settings.of("input") | {"on_duplicate": None}, request.optional)
     earlier = Earlier.recall(reuse, salt)
     surveyed = zip(files, _surveys(files, earlier, request, runtime, shard_bytes), strict=True)
     found = [(file, survey) for file, survey in surveyed if survey.spans != []]
     if not found and not allow_empty:
         cause = "no rows" if files else "no files, other than hidden ones and results of lsa-dask"
+        if listed and not files:
+            raise InputError(f"No partition folder of {named} matches --where. Check the value.")
         raise InputError(f"There are no documents in {named or 'the input'}: it has {cause}. Check the path.")
+    read_as = [survey.reading.format for _, survey in found]
+    if "matrix-market" in read_as and len(found) > 1:
+        raise InputError(f"{named}: a Matrix Market file numbers its own rows, so it must be the only input.")
+    if read_as == ["text"] and not allow_empty:
+        notes.append(f"{found[0][0].name} was read as one document. If each line is one, add --lines.")
 
     parts = [Part(str(f), s.reading.roles, s.reading.types, s.reading.names) for f, s in found]
     hive = list(dict.fromkeys(name for file, _ in found for name in file.hive))
@@ -78,6 +91,7 @@ def plan_files(
         key=digest(shape_key, fingerprints) if all(fingerprints) else None,
         nbytes=sum(survey.nbytes for _, survey in found),
         unique_ids=all(part.roles.id is None or not part.names for part in parts),
+        sources={str(file): file.fingerprint for file in files},
         hive_columns=[column for column, name in shape.kept.items() if name in hive],
         locations=list(dict.fromkeys(file.location for file, _ in found[:2] + found[-2:])),
     )
@@ -90,6 +104,16 @@ def _without_readmes(files: list[File]) -> tuple[list[File], list[str]]:
     if about and rest and all(formats.named_format(file) not in (None, "text") for file in rest):
         return rest, [f"Left out {', '.join(sorted(file.name for file in about)[:5])}: not a table."]
     return files, []
+
+
+def _may_match(file: File, request: Request) -> bool:
+    """False if the file's partition folders alone rule it out."""
+    folders = {fold(name): value or "" for name, value in file.hive.items()}
+    return all(
+        may_equal(folders[fold(name)], wanted)
+        for name, wanted in request.conditions.items()
+        if fold(name) in folders
+    )
 
 
 def _surveys(

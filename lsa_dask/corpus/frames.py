@@ -36,7 +36,7 @@ def plan_frame(
 ) -> Corpus:
     lazy = hasattr(source, "to_delayed") and hasattr(source, "_meta")
     if (texts := as_texts(source)) is not None:
-        kind, source = "texts", pa.table([texts], ["text"])
+        kind, source = "texts", pa.Table.from_arrays([texts], ["text"])
     elif lazy:
         kind = "dask"
         if not hasattr(source, "columns"):

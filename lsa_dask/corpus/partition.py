@@ -41,6 +41,7 @@ class Corpus:
     key: str | None
     nbytes: int
     unique_ids: bool
+    sources: dict[str, str | None] = field(default_factory=dict)  # empty files too
     hive_columns: list[str] = field(default_factory=list)
     locations: list[Location] = field(default_factory=list)
 

@@ -45,7 +45,7 @@ class Earlier:
     @classmethod
     def recall(cls, descriptions: Sequence[dict[str, Any]], salt: str) -> "Earlier":
         groups, about = [], {}
-        spans = defaultdict(set)
+        spans: dict[tuple[str, int], set[Span]] = defaultdict(set)
         for description in descriptions:
             if description.get("settings") != salt or not description["key"]:
                 continue
@@ -69,7 +69,8 @@ def group(
     atoms = [(number, span) for number, piece in enumerate(files) for span in piece.spans]
     fingerprints = [piece.file.fingerprint for piece in files]
     free = {(fingerprints[number], span): at for at, (number, span) in enumerate(atoms)}
-    runs, taken = [], set()
+    runs: list[list[int]] = []
+    taken: set[int] = set()
     for members in earlier.groups:
         run = [free.get(member, -1) for member in members]
         in_order = run == (list(range(run[0], run[0] + len(run))) if strict_order else sorted(run))

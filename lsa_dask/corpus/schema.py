@@ -13,6 +13,8 @@ CELL = pa.struct([("term", pa.string()), ("count", pa.float64())])
 
 def plain(kind: pa.DataType) -> pa.DataType:
     """The type without its encoding, which differs between writers of the same data."""
+    if isinstance(kind, pa.JsonType):
+        return pa.string()
     if types.is_dictionary(kind):
         return plain(kind.value_type)
     if types.is_large_string(kind) or types.is_string_view(kind):

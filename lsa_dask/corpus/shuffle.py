@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from lsa_dask import arrays
 from lsa_dask.corpus.schema import plain
 
 _STEP = 1 << 16
@@ -22,35 +23,40 @@ def by_bucket(table: pa.Table, numbers: np.ndarray, n: int) -> Buckets:
         return Buckets(table, np.array([0, len(table)]))
     numbers = numbers.astype(np.min_scalar_type(n))  # small integers get a radix sort
     offsets = np.concatenate([[0], np.cumsum(np.bincount(numbers, minlength=n))])
-    return Buckets(table.take(np.argsort(numbers, kind="stable")), offsets)
+    return Buckets(table.take(arrays.to_arrow(np.argsort(numbers, kind="stable"))), offsets)
 
 
 def bucket(buckets: Buckets, number: int) -> pa.Table:
     start, stop = buckets.offsets[number : number + 2]
     # A slice would travel with all that it is a slice of.
-    return buckets.table if stop - start == len(buckets.table) else buckets.table.take(np.arange(start, stop))
+    return (
+        buckets.table
+        if stop - start == len(buckets.table)
+        else buckets.table.take(arrays.to_arrow(np.arange(start, stop)))
+    )
+
+
+def comparable(ids: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Arrow's kernels do not take extension types, such as UUIDs."""
+    return ids.cast(ids.type.storage_type) if isinstance(ids.type, pa.BaseExtensionType) else ids
 
 
 def hashes(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """64 bits for each id, the same in every process."""
     if pa.types.is_integer(ids.type):
-        return _mix(np.asarray(ids).astype(np.uint64))
-    if isinstance(ids.type, pa.BaseExtensionType):
-        ids = ids.cast(ids.type.storage_type)
+        return _mix(arrays.numbers(ids).astype(np.uint64))
+    ids = comparable(ids)
     if plain(ids.type) != pa.binary() and not pa.types.is_fixed_size_binary(ids.type):
         ids = ids.cast(pa.large_string())
-    chunks = (
-        pa.chunked_array(ids if isinstance(ids, pa.ChunkedArray) else [ids]).cast(pa.large_binary()).chunks
-    )
-    steps = [_hash_bytes(chunk[at : at + _STEP]) for chunk in chunks for at in range(0, len(chunk), _STEP)]
+    values = arrays.combined(ids.cast(pa.large_binary()))
+    steps = [_hash_bytes(values[at : at + _STEP]) for at in range(0, len(values), _STEP)]
     return np.concatenate([np.empty(0, np.uint64), *steps])
 
 
 def _hash_bytes(values: pa.Array) -> np.ndarray:
     """Sums each value's mixed 8-byte words."""
-    _, offset_buffer, data = values.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64)[values.offset : values.offset + len(values) + 1]
-    padded = bytes(memoryview(data)[offsets[0] : offsets[-1]]) + bytes(8)
+    offsets, data = arrays.unpack(values)
+    padded = data[offsets[0] : offsets[-1]].tobytes() + bytes(8)
     word_at = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
     lengths = np.diff(offsets)
     n_words = lengths // 8 + 1

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.storage import Location
 
@@ -16,6 +17,7 @@ TEXT = pa.large_string()
 TOKENS = pa.list_(pa.string())
 
 _DATA_FILE = re.compile(r"[^\n]{1,1000}\.(parquet|pq|[ct]sv|jsonl?|ndjson|xlsx|mtx|txt|md)(\.(gz|bz2|zst))?")
+_SURELY_A_PATH = re.compile(r"\S*(\*|://|\.(parquet|[ct]sv|jsonl|xlsx|mtx))\S*")
 _STORE = re.compile(r"(s3a?|gc?s|abfss?|az|hdfs|file|memory)://\S+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -40,7 +42,7 @@ def _is_path(item: Any) -> bool:
         return isinstance(item, os.PathLike | Location)
     # A text may well be a web address or a word that some folder is named, so those stay texts.
     if _DATA_FILE.fullmatch(item):
-        return " " not in item or os.path.isfile(item)
+        return os.path.isfile(item) or bool(_SURELY_A_PATH.fullmatch(item))
     return bool(_STORE.fullmatch(item)) or ("/" in item.lstrip("/") and os.path.isdir(item))
 
 
@@ -90,8 +92,11 @@ def _python_texts(items: list[Any], tokens: bool) -> pa.Array:
             "of tokens."
         )
 
-    return pa.array(
-        [checked(row, item, tokens) for row, item in enumerate(items)], TOKENS if tokens else TEXT
+    values = [checked(row, item, tokens) for row, item in enumerate(items)]
+    return (
+        pa.array(values, TOKENS if tokens else TEXT)
+        if tokens or None in values
+        else arrays.from_strings(values)
     )
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from lsa_dask import arrays
 from lsa_dask.corpus.schema import plain
 from lsa_dask.storage import Location, MissingError
 
@@ -56,7 +56,8 @@ def text_bytes(table: pa.Table) -> np.ndarray:
     sizes = np.full(len(table), ROW_BYTES, np.int64)
     for column in table.columns if len(table) else ():
         if plain(column.type) in (pa.string(), pa.binary()):
-            sizes += pc.binary_length(column.cast(pa.large_binary())).fill_null(0).to_numpy()
+            chunks = column.cast(pa.large_binary()).chunks
+            sizes += np.concatenate([np.diff(arrays.to_numpy(chunk, np.int64, 1)) for chunk in chunks])
         else:
             sizes += column.nbytes // len(table)
     return sizes

@@ -27,6 +27,17 @@ def matches(column: pa.ChunkedArray, name: str, wanted: list[str], place: str) -
     return found
 
 
+def may_equal(folder: str, wanted: list[str]) -> bool:
+    """Whether rows under a partition folder could match, whichever type a file gives that column."""
+
+    def loose(value: str) -> str:
+        return value.strip().casefold().lstrip("0")
+
+    return any(
+        loose(folder).startswith(loose(value)) or loose(value).startswith(loose(folder)) for value in wanted
+    )
+
+
 def _equal(column: pa.ChunkedArray, value: str) -> pa.ChunkedArray:
     kind = column.type
     if types.is_timestamp(kind):

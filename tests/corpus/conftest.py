@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from lsa_dask.corpus import plan
@@ -13,10 +14,12 @@ from lsa_dask.storage import Location
 def read(tmp_path_factory):
     """Plans a source and loads all of it."""
 
-    def read(source, shard_bytes=1 << 24, reuse=(), allow_empty=False, optional=(), work=None, **settings):
-        settings, work = Settings(**settings), Location(work or tmp_path_factory.mktemp("work"))
+    def read(source, shard_bytes=1 << 24, reuse=(), **settings):
+        options = {
+            name: settings.pop(name) for name in ("allow_empty", "optional", "skip") if name in settings
+        }
+        settings, work = Settings(**settings), Location(tmp_path_factory.mktemp("work"))
         with start(settings) as runtime:
-            options = {"allow_empty": allow_empty, "optional": optional}
             corpus = plan(source, settings, runtime, work, shard_bytes, reuse, **options)
             batches = runtime.compute([partition.load() for partition in corpus.partitions])
         # Concatenation fails unless all partitions have the corpus's schema.
@@ -41,8 +44,6 @@ def write(tmp_path):
     """Saves text, bytes or columns (as Parquet) under a name."""
 
     def write(name, content, encoding="utf-8", **options):
-        import pyarrow.parquet as pq
-
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, dict):

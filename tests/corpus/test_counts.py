@@ -1,6 +1,7 @@
 """--counts, and duplicate ids: the two jobs that shuffle rows by id."""
 
 import random
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +46,8 @@ def test_a_bad_count_is_named_or_set_aside(read, write, count):
     assert cells_of(got) == [("1", [("a", 0.5)]), ("2", [])] and len(got.rejects) == 1
 
 
-def test_counts_need_their_columns(read):
+def test_counts_need_their_columns(read, write):
+    assert cells_of(read(write("t.tsv", "d\tcat\t2\n"), counts=True, header=False)) == [("d", [("cat", 2)])]
     with pytest.raises(InputError, match="--text TERM --text COUNT"):
         read(["a text"], counts=True)
 
@@ -63,6 +65,8 @@ def test_matrix_market(read, write, tmp_path, symmetry):
     assert got.ids == list(range(1, 31)) and (found == dense).all()
     with pytest.raises(InputError, match="Add --counts"):
         read(path)
+    with pytest.raises(InputError, match="only input"):
+        read([path, write("again.mtx", path.read_bytes())], counts=True)
     with pytest.raises(InputError, match="header says"):
         read(write("cut.mtx", "\n".join(path.read_text().splitlines()[:-1])), counts=True)
 
@@ -74,7 +78,7 @@ def stale_rows(parts, n_rows=None, **options):
         return [node and runtime.compute([node])[0].tolist() for node in nodes]
 
 
-@pytest.mark.parametrize("make", [int, lambda n: "é" * (n % 11) + str(n), float])
+@pytest.mark.parametrize("make", [int, lambda n: "é" * (n % 11) + str(n), float, lambda n: UUID(int=n + 1)])
 @pytest.mark.parametrize("n_rows", [900, 3_000_000], ids=["one bucket", "several"])
 def test_the_last_of_each_id_stays(make, n_rows):
     draw = random.Random(1)

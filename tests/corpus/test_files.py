@@ -11,8 +11,11 @@ import fsspec
 import pyarrow as pa
 import pytest
 
-from lsa_dask.corpus import Inputs, batch
+from lsa_dask.corpus import Inputs, batch, plan
 from lsa_dask.errors import InputError
+from lsa_dask.runtime import start
+from lsa_dask.settings import Settings
+from lsa_dask.storage import Location
 
 TEXTS = [f"document {i} " + "word " * (i % 40) for i in range(2000)]
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "zst": lambda data: pa.compress(data, "zstd", True)}
@@ -54,6 +57,14 @@ def test_hive_folders_are_columns_even_when_one_is_given_alone(read, write, tmp_
     assert alone.table.to_pylist() == whole.table.to_pylist()[1:] == [row | {"city": "São"}]
     assert alone.corpus.hive_columns == ["day", "city"] and alone.corpus.unique_ids
     assert read(tmp_path / "d", where="day=2027-01-02").ids == alone.ids
+
+
+def test_where_leaves_other_partition_folders_unopened(read, write, tmp_path):
+    write("d/month=01/p.parquet", {"text": ["january"], "month": [1]})
+    write("d/month=02/p.parquet", "damaged")
+    assert read(tmp_path / "d", where="month=1").texts == ["january"]
+    with pytest.raises(InputError, match="No partition folder"):
+        read(tmp_path / "d", where="month=3")
 
 
 def test_equal_names_in_two_inputs_get_distinct_ids(read, write):
@@ -193,11 +204,6 @@ WRAPPERS = {"t.txt": (b"", b""), "t.csv": (b'id,text\n1,"', b'"\n'), "t.jsonl": 
 
 @pytest.mark.parametrize("name", WRAPPERS)
 def test_a_document_of_200_mb(tmp_path, write, name):
-    from lsa_dask.corpus import plan
-    from lsa_dask.runtime import start
-    from lsa_dask.settings import Settings
-    from lsa_dask.storage import Location
-
     path = write(name, (b"long text " * 20_000_000).join(WRAPPERS[name]))
     with start(Settings()) as runtime:
         (partition,) = plan(path, Settings(), runtime, Location(tmp_path / "w"), 1 << 24).partitions
@@ -224,13 +230,16 @@ def test_urls(read, write, tmp_path):
     store.rm(f"/{root}", recursive=True)
 
 
-def test_parquet_is_read_without_heavy_imports(write):
-    script = f"""
+def test_parquet_is_read_without_heavy_imports(write, tmp_path):
+    script = """
 import sys
 from lsa_dask import corpus, runtime, settings, storage
 with runtime.start(s := settings.Settings()) as r:
-    planned = corpus.plan({str(write("t.parquet", {"id": [1], "text": ["a"]}))!r}, s, r, storage.Location("w"), 999)
-    assert len(r.compute([planned.partitions[0].load()])[0].table) == 1
-assert not {{"pandas", "pyarrow.dataset", "chardet", "clevercsv"}} & set(sys.modules)
+    planned = corpus.plan(sys.argv[1], s, r, storage.Location(sys.argv[2]), 40_000)
+    tables = [batch.table for batch in r.compute([each.load() for each in planned.partitions])]
+    ids = [runtime.task(table.column, "id") for table in tables]
+    assert len(ids) > 2 and not any(corpus.superseded(r, ids, 10**6, s))
+assert not {"pandas", "pyarrow.dataset", "chardet", "clevercsv"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    write("d/day=1/a.parquet", {"text": TEXTS}), write("d/b.parquet", {"id": [1], "text": ["a"]})
+    subprocess.run([sys.executable, "-c", script, tmp_path / "d", tmp_path / "work"], check=True)

@@ -103,3 +103,19 @@ def test_one_object_around_the_documents_is_not_one_document(read, write, conten
 def test_a_field_in_two_spellings_is_not_read_as_missing(read, write):
     with pytest.raises(InputError, match="'text', 'Text'"):
         read(write("t.jsonl", '{"text": "a"}\n{"Text": "b"}\n'))
+
+
+def test_a_folder_with_one_object_in_each_file(read, write, tmp_path):
+    for name in "ab":
+        write(f"d/{name}.json", json.dumps({"title": "t", "body": name, "tags": ["x", "y"]}, indent=1))
+    assert read(tmp_path / "d", keep="tags").table.to_pylist()[1] == {
+        "id": "b.json:1",
+        "text": "b",
+        "tags": ["x", "y"],
+    }
+
+
+@pytest.mark.parametrize("rows", [[["id", "text"], ["1", "a b"]], [[1, "a b"], [2, "c"]]])
+def test_rows_as_arrays_are_not_tokens(read, write, rows):
+    with pytest.raises(InputError, match="rows as arrays"):
+        read(write("t.json", json.dumps(rows)))

@@ -6,6 +6,11 @@ import os
 
 import pytest
 
+from lsa_dask.corpus import plan
+from lsa_dask.runtime import start
+from lsa_dask.settings import Settings
+from lsa_dask.storage import Location
+
 TEXTS = [f"document number {i}" for i in range(300)]
 
 
@@ -55,11 +60,6 @@ def test_other_settings_share_no_key(read, folder):
 
 
 def test_unchanged_files_are_not_opened(read, folder, tmp_path):
-    from lsa_dask.corpus import plan
-    from lsa_dask.runtime import start
-    from lsa_dask.settings import Settings
-    from lsa_dask.storage import Location
-
     old = read(folder, 3000)
     for path in folder.iterdir():
         status = path.stat()
@@ -74,3 +74,16 @@ def test_unchanged_files_are_not_opened(read, folder, tmp_path):
 def test_a_cluster_reads_the_same(read, folder, client):
     local, remote = read(folder, 3000), read(folder, 3000, scheduler=client.scheduler.address)
     assert remote.table == local.table and remote.keys == local.keys
+
+
+def test_files_that_are_done_can_be_skipped(read, write, folder):
+    done = set(read(folder).corpus.sources.values())
+    changed, emptied = write("d/h3.txt", "changed"), write("d/f.json", "[]")
+    new = read(folder, skip=done)
+    assert new.texts == ["changed"] and set(new.corpus.sources) == {str(changed), str(emptied)}
+
+
+def test_each_row_is_traced_to_its_file(read, folder):
+    got = read(folder, 3000)
+    places = [place for batch in got.batches for place, n in batch.origins for _ in range(n)]
+    assert places == [str(folder / id_.partition(":")[0]) for id_ in got.ids]

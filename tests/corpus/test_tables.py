@@ -119,6 +119,26 @@ def test_a_first_row_is_never_guessed_away(read, write):
     assert read(path, header=False, text="1").texts == ["see you soon", "win a prize", "on my way"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Customer reviews\nauthor,opinion\nann,good\n",
+        "Reviews\nauthor,opinion\nann,good\nbob,bad\n",
+        "Reviews,\nauthor,opinion\nann,good\nbob,bad\n",
+        "review,great\nnews,other\nreview,bad\n",
+        "ham,nice message\nspam,win\n",
+    ],
+)
+def test_a_title_or_a_row_that_mentions_text_is_no_header(read, write, content):
+    with pytest.raises(InputError, match=r"--text|--no-header"):
+        read(write("t.csv", content))
+
+
+def test_quoted_tsv_that_is_cut_short_is_not_read_as_unquoted(read, write):
+    with pytest.raises(InputError, match="line 4"):
+        read(write("t.tsv", 'id\ttext\n1\t"a ""b"" c"\n2\t"d"\n3\t"cut'))
+
+
 def test_rows_above_a_header_are_never_guessed_away(read, write):
     path = write("t.csv", table([["a", "b", "c"], HEADER, *ROWS]))
     with pytest.raises(InputError, match="--skip-rows 1"):
@@ -137,6 +157,7 @@ def test_flags_override_detection(read, write):
 
 def test_the_text_column_is_found_or_the_columns_are_listed(read, write):
     assert read(write("a.csv", "stars,opinion\n1,poor\n5,fine\n")).texts == ["poor", "fine"]
+    assert read(write("a.csv", "Review Text,Star rating\npoor,1\n")).texts == ["poor"]
     path = write("b.csv", "id,question,answer\n1,why,because\n2,how,\n")
     with pytest.raises(InputError, match=r"'id', 'question', 'answer'.*--text"):
         read(path)

@@ -74,7 +74,7 @@ def _fault(found: int, width: int) -> tuple[str, str]:
         )
     return (
         f"the row has {found} {'field' if found == 1 else 'fields'} where the table has {width}",
-        "Correct it, check --delimiter and --quote",
+        "Correct it, check --delimiter and " + ("--quote" if width > 1 else "--text"),
     )
 
 

@@ -13,6 +13,7 @@ from lsa_dask.errors import InputError
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|"}
 _QUOTES = {"none": None, "": None, "double": '"', "single": "'"}
+_DOUBLED_QUOTES = re.compile(r'(?m)(^|\t)"[^"\t]*""[^"\t]+""[^"\t]*"(\t|\r?$)')
 _DETECTED_FROM = 16 << 10
 
 
@@ -25,7 +26,7 @@ def best_sample(head: Head, request: Request, usual: str) -> Sample:
             return _unswallowed(sample, head, request)
     best = max(tried, key=_merit)
     is_table = (
-        len(best.widths) > 3 and best.usual_width > 1 and (best.widths != best.usual_width).mean() < 0.3
+        len(best.widths) > 2 and best.usual_width > 1 and (best.widths != best.usual_width).mean() < 0.35
     )
     if best.header is not None and best.widths[best.header] == 1 and not request.settings.delimiter:
         # A lone column needs no quotes around its commas, unless its name is really a table's title.
@@ -77,7 +78,8 @@ def _dialects(head: Head, request: Request, usual: str) -> Iterator[dict[str, An
     if found and found.delimiter:
         # A sample without quotes says nothing against them, and only TSV is commonly written without.
         yield {"delimiter": found.delimiter, "quote": '"'} | given
-        quote = found.quotechar or (None if found.delimiter == "\t" else '"')
+        is_literal = found.delimiter == "\t" and not _DOUBLED_QUOTES.search(text)
+        quote = found.quotechar or (None if is_literal else '"')
         escape = {"escape": "\\"} if found.escapechar == "\\" else {}
         yield {"delimiter": found.delimiter, "quote": quote} | escape | given
 

@@ -31,7 +31,7 @@ class Frames(NamedTuple):
     def only(self, chosen: Any) -> "Frames":
         return Frames(*(column[chosen] for column in self))
 
-    def record(self, data: bytes, i: int) -> bytes:
+    def record(self, data: bytes, i: int | np.integer) -> bytes:
         return data[self.starts[i] : self.stops[i]]
 
     def joined(self, data: bytes) -> bytes:

@@ -39,7 +39,7 @@ class Sample:
         if (width := int(self.widths[row])) < 1:
             return []
         table = split_fields(self._frames.record(self._data, row), width, [], self.options)
-        return [column.cast(pa.binary())[0].as_py().decode(errors="replace").strip() for column in table]
+        return [_stripped(column)[0] for column in table]
 
     @cached_property
     def usual_width(self) -> int:
@@ -54,7 +54,7 @@ class Sample:
             return None
         best, best_rank = None, (False, 0)
         for row in range(min(len(self.widths), _TITLE_ROWS if settings.skip_rows is None else 1)):
-            if not self._names_our_columns(cells := self.cells(row)):
+            if not self._names_our_columns(row, cells := self.cells(row)):
                 continue
             # A title such as "Customer reviews" can pass for a name, but it stands alone in its row.
             rank = (len(cells) == self.usual_width, sum(map(bool, cells)))
@@ -71,7 +71,7 @@ class Sample:
             return int((self.widths != self.usual_width).sum())
         return int((self.widths[self.header :] != self.widths[self.header]).sum())
 
-    def _names_our_columns(self, cells: list[str]) -> bool:
+    def _names_our_columns(self, row: int, cells: list[str]) -> bool:
         settings, names = self.request.settings, [fold(cell) for cell in cells]
         if settings.text and all(name.isdigit() for name in settings.text) and not settings.header:
             # pandas writes the positions as a header, where its columns have no names.
@@ -83,8 +83,21 @@ class Sample:
             return False
         if settings.counts:
             return bool({"term", "word", "token", "feature"} & set(names))
-        known = any(name == "id" or (name.count("_") < 2 and TEXT_NAMES.fullmatch(name)) for name in names)
-        return known and _could_be_names(cells)
+        if not _could_be_names(cells):
+            return False
+        if {"id", "text"} & set(names):
+            return True
+        return any(map(TEXT_NAMES.fullmatch, names)) and self._is_unlike_the_rest(row, cells)
+
+    def _is_unlike_the_rest(self, row: int, cells: list[str]) -> bool:
+        """Tells a header from a title such as "Customer reviews", and from a row whose label is "review"."""
+        columns = self._values(row, len(cells))
+        if any(cell in values for cell, values in zip(cells, columns, strict=False) if cell):
+            return False
+        # Only an index, which comes first, goes without a name.
+        if any(any(values) and not cell for cell, values in zip(cells[1:], columns[1:], strict=False)):
+            return False
+        return not any(" " in cell for cell in cells) or any(cells[i] for i in self._numeric(row, len(cells)))
 
     def _are_titles(self, row: int, header: list[str]) -> bool:
         filled = sum(map(bool, header))
@@ -99,7 +112,7 @@ class Sample:
                 f"like rows. Add --skip-rows {self._line_of(row)}, or --no-header if it is a row too."
             )
         if row is None and self._starts_with_names(file):
-            row = 0 if settings.header else next(iter(np.flatnonzero(self.widths == self.usual_width)), 0)
+            row = 0 if settings.header else int((self.widths == self.usual_width).argmax())
         options = self.options | {"header": row is not None, "start": self._offset, "line": self._line}
         if row is None:
             names = list(map(str, range(self.usual_width)))
@@ -143,7 +156,7 @@ class Sample:
             return False
         if settings.text and not by_position and not set(settings.text) <= set(self.request.optional):
             return True
-        is_plausible = len(cells) == self.usual_width and _could_be_names(cells)
+        is_plausible = len(cells) == self.usual_width and _could_be_names(cells) and all(cells[1:])
         if is_plausible and not by_position and any(cells[i] for i in self._numeric(0, len(cells))):
             return True
         raise InputError(
@@ -151,17 +164,23 @@ class Sample:
             "the text column with --text COL. If not, add --no-header, which names them 0, 1, 2 and so on."
         )
 
-    def _numeric(self, header: int | None, width: int) -> list[int]:
-        """The columns that hold only numbers and dates, or nothing."""
+    def _values(self, header: int | None, width: int) -> list[list[str]]:
+        """By column, the first values below a row."""
         rows = np.flatnonzero(self.widths == width)
         rows = rows[rows > (-1 if header is None else header)][:200]
         if not len(rows):
             return []
         table = split_fields(self._frames.only(rows).joined(self._data), width, [], self.options)
-        columns = (
-            [v.decode(errors="replace").strip() for v in c.cast(pa.binary()).to_pylist()] for c in table
-        )
+        return list(map(_stripped, table))
+
+    def _numeric(self, header: int | None, width: int) -> list[int]:
+        """The columns that hold only numbers and dates, or nothing."""
+        columns = self._values(header, width)
         return [i for i, values in enumerate(columns) if all(_NUMBER.fullmatch(v) for v in values if v)]
+
+
+def _stripped(column: pa.ChunkedArray) -> list[str]:
+    return [value.decode(errors="replace").strip() for value in column.cast(pa.binary()).to_pylist()]
 
 
 def _could_be_names(cells: list[str]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lsa_dask.corpus import batch
 from lsa_dask.corpus.batch import Rows
 from lsa_dask.corpus.columns import Request, choose
 from lsa_dask.corpus.listing import File
@@ -17,6 +18,7 @@ from lsa_dask.corpus.survey import EMPTY, Reading, Survey, types_in
 from lsa_dask.errors import InputError, LsaError
 
 _BUFFER = 1 << 20
+_SMALL_ROW = 1 << 14
 
 
 @contextmanager
@@ -47,6 +49,8 @@ def survey(file: File, request: Request, shard_bytes: int) -> Survey:
         # A partition column that the file holds as well keeps the file's type.
         types = types_in(schema, [*roles.columns, *file.hive])
         spans = [span for span in _row_groups(parquet, list(types)) if span.stop > span.start]
+    if any(span.nbytes // (span.stop - span.start) > batch.MAX_RECORD + _BUFFER for span in spans):
+        raise batch.too_long(file)
     reading = Reading("parquet", {}, roles, types, schema.names)
     fits = all(_fits(span, shard_bytes) for span in spans)
     return Survey(reading, sum(span.nbytes for span in spans), spans if fits else None)
@@ -64,7 +68,7 @@ def _row_groups(parquet: pq.ParquetFile, columns: list[str]) -> list[Span]:
         group = parquet.metadata.row_group(number)
         rows = group.num_rows
         stored = sum(group.column(i).total_uncompressed_size for i in used)
-        if typical is None and rows:
+        if typical is None and stored < rows * _SMALL_ROW:
             # Repeated texts are stored once, so the stored size can be far below the real one.
             head = next(parquet.iter_batches(16, [number], columns, use_threads=False))
             typical = min(head.slice(row, 1).nbytes for row in range(len(head))) if len(head) == 16 else 0
@@ -95,9 +99,9 @@ def _stream(
     """A row group in tables of about `nbytes`, each with its first row's number."""
     rows = min(max(1, (group.stop - group.start) * nbytes // max(group.nbytes, 1) // 4), 4096)
     first, size, batches = group.start, 0, []
-    for batch in parquet.iter_batches(rows, [number], list(reading.types), use_threads=False):
-        batches.append(batch)
-        size += batch.nbytes
+    for some in parquet.iter_batches(rows, [number], list(reading.types), use_threads=False):
+        batches.append(some)
+        size += some.nbytes
         if size >= nbytes:
             table = pa.Table.from_batches(batches)
             yield first, table

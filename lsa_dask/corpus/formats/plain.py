@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from lsa_dask import arrays
 from lsa_dask.corpus import batch
 from lsa_dask.corpus.batch import Origin, Reject, Rows
 from lsa_dask.corpus.columns import Request, Roles, find
@@ -38,17 +38,19 @@ def survey_document(file: File, size: int, request: Request) -> Survey:
 
 def read_documents(files: Sequence[File], reading: Reading) -> Iterator[tuple[Origin, Rows]]:
     """Files in the same partition folders, as one table: a table for each would cost more than reading it."""
-    names, texts = [], []
+    read, texts = [], []
     for file in files:
         try:
             texts.append(_document(file, reading.options.get("encoding")))
-            names.append(file.name)
+            read.append(file)
         except _UnreadableError as error:
             nothing = Rows(pa.table({}), np.arange(0), rejects=[Reject(0, error.args[0], "", error.args[1])])
             yield Origin(str(file), file.name, reading.roles, {}), nothing
-    table = pa.table({"id": pa.array(names, pa.string()), "text": pa.array(texts, TEXT)})
+    table = arrays.table(
+        {"id": arrays.from_strings([f.name for f in read]), "text": arrays.from_bytes(texts)}
+    )
     origin = Origin(str(files[0].location.parent), files[0].name, reading.roles, files[0].hive)
-    yield origin, Rows(table, np.arange(len(table)))
+    yield origin._replace(places=list(map(str, read))), Rows(table, np.arange(len(table)))
 
 
 class _UnreadableError(Exception):
@@ -93,8 +95,8 @@ def _parse_lines(block: Block, reading: Reading) -> Rows:
     stops = frames.stops - (data[frames.stops - 1] == ord("\n"))
     stops -= data[stops - 1] == ord("\r")
     offsets = np.column_stack([frames.starts, stops]).ravel()
-    pieces = pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-    return Rows(pa.table({"text": pc.take(pieces, np.arange(0, len(pieces), 2))}), block.lines, block.lines)
+    texts = arrays.take(arrays.pack(offsets, data), np.arange(0, len(offsets), 2))
+    return Rows(arrays.table({"text": texts}), block.lines, block.lines)
 
 
 FORMAT = Records(_frame_lines, _parse_lines)

@@ -3,7 +3,7 @@
 import re
 
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, fold
-from lsa_dask.corpus.formats import json_records, market, parquet, plain
+from lsa_dask.corpus.formats import json_fields, market, parquet, plain
 from lsa_dask.corpus.formats.dialect import best_sample
 from lsa_dask.corpus.formats.records import survey_of
 from lsa_dask.corpus.formats.stream import Head, decoded, encoding_of, head_of
@@ -45,7 +45,7 @@ def survey_content(file: File, named: str | None, request: Request, shard_bytes:
         return market.survey(file, head, request, shard_bytes)
     is_json = (named != "text" or may_be_table) and re.match(rb'(\[\s*)?\{\s*"[^"\n]*"\s*:', start)
     if named in ("json", "jsonl") or is_json:
-        return json_records.survey(file, head, request, shard_bytes, by_line=named == "jsonl")
+        return json_fields.survey(file, head, request, shard_bytes, by_line=named == "jsonl")
     if (
         named in _TABLES
         or settings.counts
@@ -73,7 +73,8 @@ def _is_table(head: Head, request: Request) -> bool:
     for number, line in enumerate(lines[: 1 + (settings.skip_rows or 5)]):
         for delimiter in "\t,;|":
             names = [fold(cell.strip("\"' ")) for cell in line.split(delimiter)]
-            is_named = wanted <= set(names) if wanted else any(map(TEXT_NAMES.fullmatch, names))
+            is_obvious = any(map(TEXT_NAMES.fullmatch, names)) and (" " not in line or "text" in names)
+            is_named = wanted <= set(names) if wanted else is_obvious
             is_header = (
                 len(names) > 1 and all(name.count("_") < 3 for name in names) and delimiter + " " not in line
             )

@@ -35,7 +35,7 @@ class Block:
         frames = self.frames.only(chosen)
         return replace(self, frames=frames, numbers=self.numbers[chosen], lines=self.lines[chosen])
 
-    def reject(self, i: int, reason: str, remedy: str = "Correct it") -> Reject:
+    def reject(self, i: int | np.integer, reason: str, remedy: str = "Correct it") -> Reject:
         record = self.frames.record(self.data, i).decode(errors="backslashreplace").rstrip("\r\n")
         return Reject(int(self.lines[i]), reason, record, remedy)
 
@@ -64,7 +64,7 @@ class Records:
                 remedy = "Look for an unclosed quote there, or split the record into several documents."
                 raise batch.too_long(f"{file}, line {first_line}", remedy)
             rows = np.cumsum(frames.widths != BLANK)
-            lasts = np.flatnonzero(np.diff(frames.stops // size, append=-1)) if len(rows) else []
+            lasts = np.flatnonzero(np.diff(frames.stops // size, append=-1)).tolist()
             at, rows_before, lines_before = 0, 0, 0
             for last in lasts:
                 stop, n = int(frames.stops[last]), int(rows[last]) - rows_before

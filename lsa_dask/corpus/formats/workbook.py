@@ -60,7 +60,7 @@ def _sheets(file: File, wanted: str | None) -> Iterator[tuple[str, Any]]:
         for sheet in book.sheets_metadata:
             is_shown = sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             if sheet.name == wanted or (is_shown and not wanted):
-                yield sheet.name, book.get_sheet_by_name(sheet.name)
+                yield sheet.name, book.get_sheet_by_name(sheet.name, load_merged_cells=False)
     except CalamineError as error:
         raise InputError(
             f"{file} is not a readable workbook ({error}). Save it again as xlsx or CSV."
