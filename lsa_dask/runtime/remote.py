@@ -65,7 +65,8 @@ class ClusterRuntime(Runtime):
                     future.result()
             self._report(len(futures) - len(pending), len(futures))
             try:
-                distributed.wait(pending[:_TASKS_PER_GRAPH], timeout=0.5)
+                with self.client.as_current():
+                    distributed.wait(pending[:_TASKS_PER_GRAPH], timeout=0.5)
             except TimeoutError:
                 if self.client.nthreads():
                     staffed = time.monotonic()
