@@ -41,4 +41,4 @@ class Bars(Progress):
             self.display.update(self._open[-1], detail=inert(detail, sys.stderr))
 
     def end(self, seconds: float) -> None:
-        self.display.update(self._open.pop(), completed=1, total=1)
+        self.display.update(self._open.pop(), completed=1, total=1, detail="")
