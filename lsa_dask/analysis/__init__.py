@@ -1,0 +1,1 @@
+"""What analysts do with a stored space: search, topics, clusters and discriminants."""
