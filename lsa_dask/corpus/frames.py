@@ -66,11 +66,12 @@ def plan_frame(
     for frame, (_, cuts, sizes) in zip(frames, measured, strict=True):
         for (start, stop), size in zip(pairwise(cuts), sizes, strict=True):
             if lazy:
-                key, data, stretch = None, frame, slice(start, stop)
+                key, data, stretch = None, frame, (start, stop, cuts[-1])
             else:
                 # A pickled slice would take the whole table with it.
                 data = serialized(frame[start:stop])
-                key, stretch = digest(salt, start, hashlib.sha256(data).hexdigest()), slice(None)
+                key = digest(salt, start, hashlib.sha256(data).hexdigest())
+                stretch = (0, stop - start, stop - start)
             load = partial(task, read_rows, data, stretch, first + start, roles, shape)
             partitions.append(Partition(key, size, load))
         first += cuts[-1]
@@ -86,9 +87,14 @@ def plan_frame(
     )
 
 
-def read_rows(data: Any, stretch: slice, first: int, roles: Roles, shape: Shape) -> Batch:
+def read_rows(data: Any, stretch: tuple[int, int, int], first: int, roles: Roles, shape: Shape) -> Batch:
     table = pa.ipc.open_stream(data).read_all() if isinstance(data, pa.Buffer) else _arrow(data, roles)
-    table = table[stretch]
+    start, stop, expected = stretch
+    if len(table) != expected:
+        raise InputError(
+            "The Dask DataFrame has other rows each time it is computed. Persist or save it first."
+        )
+    table = table[start:stop]
     return shape.batch([(Origin(_PLACE, None, roles, {}), Rows(table, np.arange(first, first + len(table))))])
 
 

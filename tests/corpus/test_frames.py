@@ -80,3 +80,14 @@ def test_a_dask_frame_is_read_by_tasks(read, request, on_cluster):
         "n": list(range(40, 90)),
     }
     assert len(got.keys) > 2 and set(got.keys) == {None} and got.corpus.key is None
+
+
+def test_a_dask_frame_that_changes_is_refused(read):
+    calls = []
+
+    def growing(_):
+        calls.append(1)
+        return pd.DataFrame({"text": ["a"] * len(calls)})
+
+    with pytest.raises(InputError, match="other rows each time"):
+        read(dd.from_map(growing, [0], meta=pd.DataFrame({"text": ["a"]}).iloc[:0]))
