@@ -144,3 +144,10 @@ def test_the_examples_in_the_docs_run(cli, page):
     for command in commands:
         status, _, err = cli(*command)
         assert status == 0, (command, err)
+
+
+def test_the_python_example_in_the_readme_runs(cli):
+    shutil.copytree(ROOT / "data_samples", "data_samples")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert names["model"].k == 20
