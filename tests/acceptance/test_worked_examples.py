@@ -1,7 +1,6 @@
 import re
 
 import numpy as np
-import pytest
 
 from tests.acceptance.support import BANKS, DEMO, LETTERS, cosine
 
