@@ -8,10 +8,12 @@ from typing import Any
 import numba
 import numpy as np
 
+_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a helper that only kernels call. It must live in their file, which alone keys their cache."""
-    return numba.njit(nogil=True, error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def kernel(*writes: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -22,11 +24,10 @@ def kernel(*writes: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        compile_ = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         try:
-            compiled = compile_(cache=True)(function)
+            compiled = _njit(cache=True)(function)
         except RuntimeError:  # neither the package nor the home folder is writable
-            compiled = compile_()(function)
+            compiled = _njit()(function)
         written = [name in writes for name in inspect.signature(function).parameters]
 
         @functools.wraps(function)

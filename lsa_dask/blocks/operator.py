@@ -40,9 +40,11 @@ class Operator:
         shift: Node | None = None,
     ) -> None:
         self.runtime, self.tiles, self.shift = runtime, tiles, shift
-        self.n_columns, self.dtype = n_columns, np.dtype(dtype)
+        self.n_columns = n_columns
+        self.dtype: np.dtype = np.dtype(dtype)
         self.widest = widest_block(runtime, n_columns, self.dtype)
-        self.groups = _group(tiles, self._n_groups())
+        n_cells = sum(tile.n_cells for tile in tiles)
+        self.groups = _group(tiles, min(len(tiles), count_groups(runtime, n_cells, n_columns, self.dtype)))
 
     def gram(self, block: Tall) -> Tall:
         """XᵀX · block. A group of tiles yields one partial sum, so traffic does not grow with the tiles."""
@@ -77,21 +79,25 @@ class Operator:
             panels.append((task(_assemble, chunks, shape, self.dtype, self.shift), shape[1]))
         return panels
 
-    def _n_groups(self) -> int:
-        n_cells = sum(tile.n_cells for tile in self.tiles)
-        # A group zeroes and adds a whole block, which must not outweigh its share of the cells.
-        busy = min(self.runtime.threads, max(1, n_cells // (2 * self.n_columns)))
-        within_reach = math.ceil(2 * n_cells * (4 + self.dtype.itemsize) / self.runtime.reach)
-        return min(len(self.tiles), busy * max(1, math.ceil(within_reach / busy)))
+
+def count_groups(runtime: Runtime, n_cells: int, n_columns: int, dtype: np.dtype) -> int:
+    """A group for each thread, or several where a task cannot reach that many tiles."""
+    # A group zeroes and adds a whole block, which must not outweigh its share of the cells.
+    busy = min(runtime.threads, max(1, n_cells // (2 * n_columns)))
+    within_reach = math.ceil(2 * n_cells * (4 + dtype.itemsize) / runtime.reach)
+    return busy * max(1, math.ceil(within_reach / busy))
 
 
-def widest_block(runtime: Runtime, n_columns: int, dtype: DTypeLike) -> int:
+def narrowest_bytes(n_columns: int, dtype: np.dtype) -> float:
     """A task holds a block and its product whole, and a tile beside them."""
-    step = sparse.padded_width(1, dtype)
-    narrowest = 2.5 * n_columns * step * np.dtype(dtype).itemsize
+    return 2.5 * n_columns * sparse.padded_width(1, dtype) * dtype.itemsize
+
+
+def widest_block(runtime: Runtime, n_columns: int, dtype: np.dtype) -> int:
+    narrowest = narrowest_bytes(n_columns, dtype)
     what = f"a matrix whose shorter side is {n_columns:,} long"
     runtime.budget.require(narrowest, what, "keep fewer terms with --min-df or --max-terms")
-    return step * int(runtime.task_memory / narrowest)
+    return sparse.padded_width(1, dtype) * int(runtime.task_memory / narrowest)
 
 
 def _group(tiles: Sequence[Tile], n_groups: int) -> list[list[Node]]:

@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 from lsa_dask.jit import kernel
 
+_intrinsic: Any = intrinsic  # its type hints do not know that callers leave out the first argument
 _LOOK_AHEAD = 16  # cells between asking for a block's row and using it
 
 
@@ -37,13 +38,13 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, signature.args[0], block, index)
 
 
-@intrinsic
+@_intrinsic
 def _zeros(_: Any, block: Any, lanes: Any) -> Any:
     panel = Panel(block.dtype, len(lanes))
     return panel(block, lanes), lambda context, *_: context.get_value_type(panel)(None)
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, block: Any, row: Any, column: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.bitcast(_address(context, builder, signature, args), args[3].type.as_pointer())
@@ -52,7 +53,7 @@ def _load(_: Any, block: Any, row: Any, column: Any, like: Any) -> Any:
     return like(block, row, column, like), emit
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, block: Any, row: Any, column: Any, panel: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.bitcast(_address(context, builder, signature, args), args[3].type.as_pointer())
@@ -61,7 +62,7 @@ def _store(_: Any, block: Any, row: Any, column: Any, panel: Any) -> Any:
     return types.none(block, row, column, panel), emit
 
 
-@intrinsic
+@_intrinsic
 def _axpy(_: Any, a: Any, x: Any, y: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[1].type
@@ -72,7 +73,7 @@ def _axpy(_: Any, a: Any, x: Any, y: Any) -> Any:
     return y(x.dtype, x, y), emit
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_: Any, block: Any, row: Any, column: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         i32, pointer = ir.IntType(32), cgutils.voidptr_t

@@ -80,7 +80,9 @@ def truncated_svd(
                     values, errors = ritz.values[:n], stopping.estimated_errors(ritz, k, width) + rounding
                     right = krylov.collapse(operator, space, np.ascontiguousarray(ritz.vectors[:, :n]))
                     residuals, error = ritz.residuals[:n] / values, float(errors[:n].max(initial=0))
-                    return Svd(operator, np.sqrt(values), right, residuals, error, passes, width)
+                    return Svd(
+                        operator, np.sqrt(values), right, residuals, error, passes, space.frontier.width
+                    )
                 width = k
                 continue
         del operator, space
@@ -99,6 +101,11 @@ def block_width(k: int) -> int:
 def shape_for(k: int, width: int) -> Shape:
     n_kept = k + max(2 * block_width(k), k // 4)
     return Shape(width, n_kept + max(5 * block_width(k), k // 2, 3 * width), n_kept)
+
+
+def usual_passes(k: int, tol: float) -> int:
+    """For text, as measured. It does not depend on the corpus's size."""
+    return round((3 + 3.8 * k / block_width(k)) * (math.log10(1 / tol) / 3) ** 0.4)
 
 
 def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -> list[int]:

@@ -81,7 +81,7 @@ def _factor_leaf(chunk: np.ndarray) -> np.ndarray:
 
 
 def _merge_factors(factors: list[np.ndarray]) -> np.ndarray:
-    return np.linalg.qr(np.vstack(factors), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
 
 
 def _plan_round(root: np.ndarray, removed: np.ndarray | None, dtype: np.dtype, noise_level: float) -> _Round:

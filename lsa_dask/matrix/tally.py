@@ -50,7 +50,7 @@ class Tally(NamedTuple):
 
     keys: Keys
     df: np.ndarray
-    count: np.ndarray
+    total: np.ndarray
     f_log_f: np.ndarray
     forms: Forms | None
     dropped: np.ndarray
@@ -63,7 +63,7 @@ class Tally(NamedTuple):
         return 32 * len(self.df) + self.keys.strings.nbytes + forms + self.dropped.nbytes
 
     def take(self, terms: np.ndarray, dropped: slice = slice(0)) -> "Tally":
-        numbers = self.df[terms], self.count[terms], self.f_log_f[terms]
+        numbers = self.df[terms], self.total[terms], self.f_log_f[terms]
         forms = self.forms.take(terms) if self.forms else None
         return Tally(self.keys.take(terms), *numbers, forms, self.dropped[dropped].copy())
 
@@ -106,7 +106,7 @@ def merge(tallies: Iterable[Tally]) -> Tally:
     terms = inverse(order)[codes].astype(np.intp)
     df, count, f_log_f = (
         np.bincount(terms, np.concatenate([getattr(part, name) for part in parts]), len(order))
-        for name in ("df", "count", "f_log_f")
+        for name in ("df", "total", "f_log_f")
     )
     forms = [part.forms for part in parts if part.forms]
     dropped = np.sort(np.concatenate([part.dropped for part in parts]))

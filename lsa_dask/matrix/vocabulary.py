@@ -94,7 +94,7 @@ def _merge_and_filter(parts: Iterable[Tally], limits: Limits) -> tuple[Tally, _C
     dropped = dict(zip(FILTERS, by_filter.tolist(), strict=True))
     dropped |= {"min_df": int(rare.sum()), "max_df": int(common.sum())}
     tally = tally.take(np.flatnonzero(~(rare | common)))
-    counts, terms = np.unique(tally.count if limits.max_terms else tally.count[:0], return_counts=True)
+    counts, terms = np.unique(tally.total if limits.max_terms else tally.total[:0], return_counts=True)
     return tally, _Census(dropped, len(tally.df), dict(zip(counts.tolist(), terms.tolist(), strict=True)))
 
 
@@ -123,8 +123,8 @@ def _share_out(censuses: list[_Census], max_terms: int | None) -> tuple[float, l
 def _number(merged: tuple[Tally, _Census], least_count: float, first: int, stop: int) -> Terms:
     tally = merged[0]
     if stop - first < len(tally.df):
-        kept = tally.count > least_count
-        kept[np.flatnonzero(tally.count == least_count)[: stop - first - kept.sum()]] = True
+        kept = tally.total > least_count
+        kept[np.flatnonzero(tally.total == least_count)[: stop - first - kept.sum()]] = True
         tally = tally.take(np.flatnonzero(kept))
     return Terms(tally, inverse((-tally.df).argsort(kind="stable")), first)
 

@@ -42,7 +42,7 @@ def global_weights(name: str, tally: Tally, n_documents: int, n_rows: int) -> np
     if name == "smooth-idf":
         return np.log((1 + n_rows) / (1 + tally.df)) + 1
     if name == "entropy" and n_documents > 1:
-        weights = 1 + (tally.f_log_f / tally.count - np.log(tally.count)) / np.log(n_documents)
+        weights = 1 + (tally.f_log_f / tally.total - np.log(tally.total)) / np.log(n_documents)
         return np.where(weights < 1e-11, 0, weights)  # a term spread evenly over all documents
     return np.ones(len(tally.df))
 

@@ -34,7 +34,7 @@ def assemble(
     runtime: Runtime, folder: Location, found: Sequence[Shard], settings: Settings
 ) -> WeightedMatrix:
     with runtime.stage("vocabulary"):
-        limits = _limits(found, settings)
+        limits = term_limits(found, settings)
         tallies = [task(shards.read_tally, folder, shard) for shard in found]
         nbytes = sum(shard.tally_bytes for shard in found)
         n_partitions = count_partitions(runtime, found, settings, _most_terms(found, limits))
@@ -69,7 +69,7 @@ def count_partitions(runtime: Runtime, found: Sequence[Shard], settings: Setting
     return busy * max(1, math.ceil(nbytes / min(runtime.task_memory, _PARTITION_BYTES) / busy))
 
 
-def _limits(found: Sequence[Shard], settings: Settings) -> Limits:
+def term_limits(found: Sequence[Shard], settings: Settings) -> Limits:
     # Shares leave out blank rows, which must change nothing, unless the weights count them too.
     blank_rows_count = settings.global_weight == "smooth-idf"
     n = sum(shard.rows if blank_rows_count else shard.rows_with_tokens for shard in found)

@@ -51,7 +51,7 @@ class Job:
             staged.append(file := self.out.stage(f"state/{name}.json"))
             file.location.write_json(value)
             names[name] = file.name
-        listed = {name for e in entries for holder in (e.shard, *e.parts) for name in holder.files}
+        listed = {name for entry in entries for name in entry.files}
         timings = {**self.runtime.timings, "total": time.perf_counter() - self.started}
         whole = {
             "format_version": FORMAT_VERSION,

@@ -123,7 +123,7 @@ def row_counts(found: Sequence[Shard], reused: set[str]) -> dict[str, Any]:
 
 
 def _parse(batch: Batch, stale: np.ndarray | None, recipe: Recipe, folder: Location, name: str) -> Shard:
-    table, origins = batch.table, getattr(batch, "origins", [])
+    table, origins = batch.table, batch.origins
     if stale is not None:
         stays = np.ones(len(table), bool)
         stays[stale] = False

@@ -62,7 +62,8 @@ def project(projector: Projector, out: Output, entries: Sequence[Entry], setting
     """Write the entries' documents. Files are named so that they sort in the order of their rows."""
     runtime, k, sentences = projector.runtime, len(projector.frame.sigma), settings.unit == "sentence"
     frame = task(Frame._make, projector.frame)
-    nodes, staged = [], []
+    nodes = []
+    staged: list[Staged] = []
     for entry in entries:
         rows = task(shards.read_rows, out.location, entry.shard)
         for i, stretch in enumerate(stretches(runtime, out.location, entry.shard, k, sentences)):

@@ -8,6 +8,7 @@ from typing import Any
 
 from lsa_dask.runtime.budget import Budget
 from lsa_dask.runtime.graph import Node, Stream, task
+from lsa_dask.runtime.process import release_memory
 from lsa_dask.runtime.progress import Progress
 from lsa_dask.storage import Location
 
@@ -61,6 +62,7 @@ class Runtime(ABC):
         started, self._counting_tasks = time.perf_counter(), count_tasks
         self.progress.begin(name)
         yield
+        release_memory()
         seconds, self._counting_tasks = time.perf_counter() - started, False
         self.timings[name] = self.timings.get(name, 0) + seconds
         self.progress.end(seconds)

@@ -30,12 +30,15 @@ class Budget:
         """Bytes of results that one process keeps in memory."""
         return int((self.memory - INTERPRETER) * _KEPT_SHARE)
 
+    def memory_for(self, task_bytes: float) -> int:
+        """The least budget that gives each task this much."""
+        return math.ceil(INTERPRETER + max(task_bytes, LEAST_TASK) * self.process_threads / _TASK_SHARE)
+
     def require(self, task_bytes: float, what: str, remedy: str = "") -> None:
         """Refuse work whose single task cannot fit, and say which budget it needs."""
         if task_bytes <= self.task:
             return
-        needed = INTERPRETER + task_bytes * self.process_threads / _TASK_SHARE
-        options = [f"raise --memory to {math.ceil(needed / 5e7) * 50}MB"]
+        options = [f"raise --memory to {math.ceil(self.memory_for(task_bytes) / 5e7) * 50}MB"]
         options += ["use fewer --workers"] if self.process_threads > 1 else []
         options += [remedy] if remedy else []
         raise InputError(

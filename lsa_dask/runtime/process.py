@@ -1,19 +1,66 @@
 """The state of a process that runs our tasks."""
 
+import ctypes
+import platform
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy  # noqa: F401  (threadpoolctl limits only a BLAS that is loaded)
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
+
+_lock, _jobs, _undo = threading.Lock(), 0, ExitStack()
 
 
 @contextmanager
 def tuned() -> Iterator[None]:
-    """Dask owns the cores, so BLAS gets one thread in each task."""
-    with threadpool_limits(1, user_api="blas"):
+    """Sets the process up for tasks, until the last of its jobs has ended."""
+    global _jobs
+    with _lock:
+        if (_jobs := _jobs + 1) == 1:
+            _undo.enter_context(_tuning())
+    try:
         yield
+    finally:
+        with _lock:
+            if (_jobs := _jobs - 1) == 0:
+                _undo.close()
+
+
+@contextmanager
+def _tuning() -> Iterator[None]:
+    """Dask owns the cores, so BLAS gets one thread. And freed memory must really go, or no budget holds.
+
+    Arrow's own allocator keeps hundreds of megabytes for later, and so does glibc once it has seen large
+    blocks freed.
+    """
+    pool = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    _map_blocks_from(4 << 20, keep=24 << 20)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        _map_blocks_from(32 << 20, keep=64 << 20)  # where glibc's own adjustment would have ended
+        pa.set_memory_pool(pool)
+
+
+def _map_blocks_from(nbytes: int, keep: int) -> None:
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, nbytes)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, keep)
+
+
+def release_memory() -> None:
+    """Give the system the gaps that small blocks have left."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def container_memory() -> int:

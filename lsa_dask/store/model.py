@@ -59,15 +59,17 @@ class Entry:
     partition: dict[str, Any]
     parts: list[Part]
 
+    @property
+    def files(self) -> list[str]:
+        return self.shard.files + [name for part in self.parts for name in part.files]
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"shard": vars(self.shard), "parts": list(map(vars, self.parts))}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            **stored
-            | {"shard": Shard(**stored["shard"]), "parts": [Part(**part) for part in stored["parts"]]}
-        )
+        parts = [Part(**part) for part in stored["parts"]]
+        return cls(stored["number"], Shard(**stored["shard"]), stored["partition"], parts)
 
 
 class StoredDocuments:

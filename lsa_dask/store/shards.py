@@ -151,7 +151,7 @@ def origins_of(origins: Sequence[tuple[str, int]], stays: np.ndarray) -> list[tu
 
 def _terms_table(tally: Tally) -> pa.Table:
     """Kept terms, then a row with only a hash for each dropped form."""
-    columns = {"key": tally.keys.strings, "df": tally.df, "count": tally.count, "f_log_f": tally.f_log_f}
+    columns = {"key": tally.keys.strings, "df": tally.df, "count": tally.total, "f_log_f": tally.f_log_f}
     kept = arrays.table(columns | ({"forms": tally.forms.to_arrow()} if tally.forms else {}))
     blank = [pa.nulls(len(tally.dropped), column.type) for column in kept.columns]
     table = pa.concat_tables([kept, pa.Table.from_arrays(blank, schema=kept.schema)])

@@ -42,7 +42,7 @@ def write(
     whole_counts: bool,
 ) -> None:
     order = inverse(terms.rows)
-    count = terms.tally.count[order]
+    count = terms.tally.total[order]
     after = {
         "df": terms.tally.df[order].astype(np.int64),
         "count": count.astype(np.int64) if whole_counts else count,

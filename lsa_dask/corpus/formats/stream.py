@@ -79,15 +79,9 @@ def take(chunks: Any, nbytes: int) -> tuple[bytes, bool]:
 
 
 def encoding_of(data: bytes, given: str | None) -> str | None:
-    """The codec's name, or None if the bytes are not text."""
-    if given:
-        try:
-            "".encode(given)
-            return codecs.lookup(given).name.removesuffix("-sig")
-        except LookupError:
-            raise InputError(
-                f"--encoding {given} is unknown. Try utf-8, utf-16, cp1252 or latin-1."
-            ) from None
+    """The codec's name, or None if the bytes are not text. `auto:NAME` stands in for detection's guess only."""
+    if given and not given.startswith(AUTO_ENCODING):
+        return _codec(given)
     sample = data[:SAMPLE]
     if sample.isascii():
         valid, invalid = 0, 0
@@ -98,10 +92,20 @@ def encoding_of(data: bytes, given: str | None) -> str | None:
     # UTF-8 with a few damaged bytes must be reported as that, and not read as something else.
     if invalid <= valid and sample.count(0) * 100 <= len(sample):
         return "utf-8"
+    if given and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _codec(given.removeprefix(AUTO_ENCODING))
     import chardet
 
     guess = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE)["encoding"]
-    return guess and codecs.lookup(guess).name.removesuffix("-sig")
+    return guess and _codec(guess)
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise InputError(f"--encoding {name} is unknown. Try utf-8, utf-16, cp1252 or latin-1.") from None
 
 
 def to_utf8(chunks: Iterator[bytes], encoding: str, final: bool = True) -> Iterator[bytes]:
