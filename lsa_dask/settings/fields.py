@@ -6,6 +6,7 @@ from typing import Any
 from lsa_dask.errors import InputError
 from lsa_dask.settings import values as v
 
+AUTO_ENCODING = "auto:"
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "sklearn": {

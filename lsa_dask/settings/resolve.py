@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lsa_dask.errors import InputError
-from lsa_dask.settings.fields import PRESETS, Settings, flag, names_in
+from lsa_dask.settings.fields import AUTO_ENCODING, PRESETS, Settings, flag, names_in
 
 Config = str | os.PathLike[str] | None
 
@@ -20,7 +20,7 @@ def resolve(
     """The settings of a fit. A refresh starts from the `earlier` model's, unless another preset is named."""
     chosen = _chosen(given, config)
     if earlier and chosen.get("preset", earlier["preset"]) == earlier["preset"]:
-        return Settings(**{**earlier, "align": True} | chosen)
+        return Settings(**_for_new_files(earlier) | {"align": True} | chosen)
     preset = Settings(preset=chosen.get("preset", "default")).preset
     return Settings(**PRESETS[preset] | chosen)
 
@@ -29,7 +29,7 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config 
     """The settings of a job on a stored model, whose terms and space are frozen."""
     chosen = _chosen(given, config)
     # The fit's row filter chose its training rows, and would silently drop new documents.
-    inherited = Settings(**{**stored, "where": ()})
+    inherited = Settings(**_for_new_files(stored) | {"where": ()})
     settings = Settings(**vars(inherited) | chosen)
     for name in names_in("preset", "terms", "space"):
         if getattr(settings, name) != getattr(inherited, name):
@@ -43,6 +43,12 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config 
 def storage_options_in(given: Mapping[str, Any], config: Config = None) -> dict[str, Any] | None:
     """What it takes to open a model, whose settings the others depend on."""
     return Settings(storage_options=_chosen(given, config).get("storage_options")).storage_options
+
+
+def _for_new_files(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The encoding that a fit was told must not garble later files that are plainly Unicode."""
+    encoding = stored.get("encoding")
+    return {**stored, "encoding": encoding and AUTO_ENCODING + encoding.removeprefix(AUTO_ENCODING)}
 
 
 def _chosen(given: Mapping[str, Any], config: Config) -> dict[str, Any]:

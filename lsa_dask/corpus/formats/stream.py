@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from lsa_dask.corpus.listing import File
 from lsa_dask.errors import InputError, LsaError
+from lsa_dask.settings import AUTO_ENCODING
 
 SAMPLE = 1 << 20
 _CHUNK = 1 << 20
@@ -79,7 +80,7 @@ def take(chunks: Any, nbytes: int) -> tuple[bytes, bool]:
 
 
 def encoding_of(data: bytes, given: str | None) -> str | None:
-    """The codec's name, or None if the bytes are not text. `auto:NAME` stands in for detection's guess only."""
+    """The codec's name, or None if the bytes are not text. `auto:NAME` yields to plain Unicode."""
     if given and not given.startswith(AUTO_ENCODING):
         return _codec(given)
     sample = data[:SAMPLE]
