@@ -1,30 +1,34 @@
 """`fit`: the stages in order."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from lsa_dask import arrays
 from lsa_dask.corpus import Corpus
 from lsa_dask.corpus.listing import digest
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame
-from lsa_dask.matrix.weighted import WeightedMatrix
-from lsa_dask.pipeline import axes, refresh
+from lsa_dask.pipeline import axes, manifest
 from lsa_dask.pipeline.assemble import assemble
 from lsa_dask.pipeline.checkpoints import FolderCheckpoints
-from lsa_dask.pipeline.factor import Factors, by_documents, factor
+from lsa_dask.pipeline.factor import factor
 from lsa_dask.pipeline.job import Job, begin, stored_settings
 from lsa_dask.pipeline.parse import Parser, Recipe, row_counts
 from lsa_dask.pipeline.project import Projector, project
+from lsa_dask.pipeline.refresh import Comparison, Refresh
 from lsa_dask.runtime import Progress
 from lsa_dask.runtime.progress import log
 from lsa_dask.settings import Settings
-from lsa_dask.storage import Location, Staged, write_table
+from lsa_dask.storage import Location, Staged
 from lsa_dask.store.model import Entry, StoredModel
 from lsa_dask.store.shards import Shard
 from lsa_dask.text import Lexicon
+
+
+class _Fitted(NamedTuple):
+    facts: dict[str, Any]
+    entries: list[Entry]
+    staged: list[Staged]
+    space: dict[str, Any]
 
 
 def fit(
@@ -43,11 +47,10 @@ def fit(
         with job.runtime.stage("parse"):
             parser = Parser(job.runtime, job.out, recipe, old)
             found = _parse(parser, corpus, settings)
-        fitted = _fit(job, corpus, found, lexicon, old)
-        manifest, entries, staged, space = fitted
-        manifest["counts"] |= row_counts(found, parser.reused)
-        manifest["request"] = request
-        return StoredModel(output, job.commit(manifest, entries, staged, {"space": space}))
+        facts, entries, staged, space = _fit(job, corpus, found, lexicon, old)
+        facts["counts"] |= row_counts(found, parser.reused)
+        facts["request"] = request
+        return StoredModel(output, job.commit(facts, entries, staged, {"space": space}))
 
 
 def read_lexicon(settings: Settings) -> Lexicon:
@@ -97,41 +100,20 @@ def _parse(parser: Parser, corpus: Corpus, settings: Settings) -> list[Shard]:
 
 def _fit(
     job: Job, corpus: Corpus, found: Sequence[Shard], lexicon: Lexicon, old: StoredModel | None
-) -> tuple[dict[str, Any], list[Entry], list[Staged], dict[str, Any]]:
+) -> _Fitted:
     out, runtime, settings = job.out, job.runtime, job.settings
     matrix = assemble(runtime, out.location, found, settings)
     identity = digest([shard.name for shard in found], settings.of("space"), settings.window, old and old.id)
     checkpoints = FolderCheckpoints(runtime, out.work / f"solve-{digest(identity, matrix.vocabulary.bounds)}")
-    earlier = guess = n_kept = None
-    if old:
-        with runtime.stage("weights"):
-            earlier = Projector.of(runtime, old)
-        transposed = by_documents(matrix, settings)
-        guess = refresh.guess_from(earlier, matrix, out.location, found, transposed, settings.seed)
-        # --resolution may choose another number each night, and the old frame has room for one number only.
-        if settings.align and (settings.k, settings.resolution) == (old.settings.k, old.settings.resolution):
-            n_kept = old.k if settings.resolution != "high" or old.k == settings.k else None
+    refresh = Refresh(old, matrix, settings) if old else None
+    guess, n_kept = (refresh.guess(out.location, found), refresh.n_kept) if refresh else (None, None)
     factors = factor(matrix, settings, guess, checkpoints, n_kept)
-    notes, refreshed = [*corpus.notes, *_notes(factors, matrix, settings)], None
 
     with runtime.stage("terms"):
         oriented = axes.orient(matrix, factors)
-        frame = Frame(factors.sigma, settings.scaling, None, oriented.offset)
-        if old and earlier:
-            rotation, drift = refresh.compare(
-                earlier, old.manifest["counts"]["terms"], matrix, factors, oriented.signs
-            )
-            if settings.align and rotation is None:
-                notes.append(
-                    f"This model has {len(factors.sigma)} dimensions and the earlier one {old.k}, so its "
-                    "vectors are on its own principal axes. Retrain what was trained on the earlier ones."
-                )
-            frame = frame._replace(rotation=rotation if settings.align else None)
-            refreshed, earlier, guess = (
-                {"from": old.id, "aligned": frame.rotation is not None, **drift},
-                None,
-                None,
-            )
+        change = refresh.compare(factors, oriented.signs) if refresh else Comparison(None, None, [])
+        del refresh, guess  # they hold the old term vectors
+        frame = Frame(factors.sigma, settings.scaling, change.rotation, oriented.offset)
         whole_counts = all(shard.whole_counts for shard in found)
         spaces, term_files = axes.write_terms(matrix, factors, oriented, frame, out, settings, whole_counts)
     with runtime.stage("documents"):
@@ -142,56 +124,19 @@ def _fit(
             Projector(runtime, spaces, nbytes, matrix.weighting, frame), out, entries, settings
         )
 
-    ratios = factors.sigma**2 / factors.variance
-    spectrum = out.stage("spectrum.parquet")
-    columns = {"singular_value": factors.sigma, "variance_ratio": ratios, "residual": factors.residuals}
-    write_table(spectrum.location, arrays.table({"component": np.arange(1, len(ratios) + 1), **columns}))
-    manifest = {
+    facts = {
         # The same job gives the same id, so what was derived from a model outlives its being fitted again.
         "id": digest(identity, settings.of("output"), factors.sigma.tolist())[:16],
         "k": len(factors.sigma),
         "settings": stored_settings(settings),
         "inputs": corpus.inputs,
         "columns": corpus.columns,
-        "notes": notes,
-        "counts": {
-            "empty_documents": matrix.n_rows - matrix.n_documents,
-            "terms": matrix.vocabulary.n_terms,
-            "cells": matrix.vocabulary.n_cells,
-            "dropped_terms": matrix.vocabulary.dropped,
-        },
+        "notes": [*corpus.notes, *manifest.shortfalls(factors, matrix, settings), *change.notes],
+        "counts": manifest.matrix_counts(matrix),
         "convergence": factors.convergence | {"resumed_passes": checkpoints.resumed_passes},
-        "spectrum": {
-            "singular_values": factors.sigma.tolist(),
-            "variance_ratios": ratios.tolist(),
-            "computed": factors.computed.tolist(),
-            "total_variance": factors.variance,
-        },
+        "spectrum": manifest.spectrum(factors),
         "leading_terms": oriented.leading,
-        "refresh": refreshed,
+        "refresh": change.report,
     }
-    space = {
-        "lexicon": lexicon.to_json(),
-        "pivot": matrix.weighting.pivot,
-        "rotation": None if frame.rotation is None else frame.rotation.tolist(),
-        "offset": None if frame.offset is None else frame.offset.tolist(),
-        "terms": [[file.name for file in pair] for pair in term_files],
-    }
-    return manifest, entries, [spectrum, *staged, *(f for pair in term_files for f in pair)], space
-
-
-def _notes(factors: Factors, matrix: WeightedMatrix, settings: Settings) -> list[str]:
-    notes, rank = [], len(factors.computed)
-    if rank < settings.k:
-        notes.append(
-            f"The matrix of {matrix.n_documents:,} documents and {matrix.vocabulary.n_terms:,} terms has "
-            f"rank {rank}, so only {rank} of the {settings.k} dimensions asked for exist."
-        )
-    if len(factors.sigma) < rank:
-        notes.append(f"--resolution {settings.resolution} keeps {len(factors.sigma)} of {rank} dimensions.")
-    if not factors.convergence["converged"]:
-        notes.append(
-            f"The solver did not reach --tol {settings.tol:g}: singular values may be off by "
-            f"{factors.convergence['error']:.1e}. Choose a smaller -k or a larger --tol."
-        )
-    return notes
+    staged += [manifest.write_spectrum(out, factors), *(file for pair in term_files for file in pair)]
+    return _Fitted(facts, entries, staged, manifest.space(lexicon, matrix, frame, term_files))

@@ -84,6 +84,7 @@ class Parser:
             for (i, rows), mark in zip(affected.items(), marks, strict=True)
         ]
         remade = dict(zip(affected, self._make(jobs), strict=True))
+        self.reused -= {shard.name for i, shard in remade.items() if found[i].name not in self.reused}
         return [remade.get(i, shard) for i, shard in enumerate(found)]
 
     def _make(self, jobs: Sequence[tuple[str, Partition, Node | None]]) -> list[Shard]:

@@ -15,98 +15,127 @@ from lsa_dask.matrix.projection import Excerpt, Subspace
 from lsa_dask.matrix.vocabulary import Terms
 from lsa_dask.matrix.weighted import WeightedMatrix
 from lsa_dask.matrix.weights import Weighting
-from lsa_dask.pipeline.factor import Factors
+from lsa_dask.pipeline.factor import Factors, by_documents
 from lsa_dask.pipeline.project import Projector, Stretch, stretches
 from lsa_dask.runtime import Node, Stream, task, tree
+from lsa_dask.runtime.progress import log
+from lsa_dask.settings import Settings, flag
 from lsa_dask.storage import Location
+from lsa_dask.store.model import StoredModel
 from lsa_dask.store.shards import Shard
+
+# No rotation undoes a change in one of these: the vectors get other lengths, or other meanings.
+_SHAPING = (
+    *("scaling", "normalize", "local_weight", "global_weight", "center"),
+    *("window", "window_weight", "unit", "ngrams", "language", "stem", "tokenizer"),
+)
+_FAR = 0.25  # a drift that is worth a warning
 
 
 class Comparison(NamedTuple):
-    """`rotation` turns the new principal axes into the old model's frame, if both have as many."""
+    """`rotation` turns the new principal axes into the old model's frame. `report` is for the manifest."""
 
     rotation: np.ndarray | None
-    drift: dict[str, Any]
+    report: dict[str, Any] | None
+    notes: list[str]
 
 
-def guess_from(
-    old: Projector,
-    matrix: WeightedMatrix,
-    folder: Location,
-    found: Sequence[Shard],
-    by_documents: bool,
-    seed: int,
-) -> Guess:
-    """Random mixtures of the old singular vectors, on the side that the solver works on."""
-    k = len(old.frame.sigma)
+class Refresh:
+    def __init__(self, old: StoredModel, matrix: WeightedMatrix, settings: Settings) -> None:
+        self.old, self.matrix, self.settings = old, matrix, settings
+        with matrix.runtime.stage("weights"):
+            self._space = Projector.of(matrix.runtime, old)
 
-    def guess(operator: Operator, width: int) -> Tall:
-        mixture = np.random.default_rng([seed, 3]).standard_normal((k, width)) / k**0.5
-        if not by_documents:
-            chunks = [task(getattr, node, "axes") for node in _old_axes(old, matrix)]
-            bounds = matrix.vocabulary.bounds
+    @property
+    def n_kept(self) -> int | None:
+        """--resolution may choose another number each night, and the old frame has room for one only."""
+        new, old = self.settings, self.old.settings
+        same = (new.k, new.resolution) == (old.k, old.resolution)
+        return self.old.k if new.align and same and new.resolution != "high" else None
+
+    def guess(self, folder: Location, found: Sequence[Shard]) -> Guess:
+        """Random mixtures of the old singular vectors, on the side that the solver works on."""
+        k = self.old.k
+
+        def guess(operator: Operator, width: int) -> Tall:
+            mixture = np.random.default_rng([self.settings.seed, 3]).standard_normal((k, width)) / k**0.5
+            if by_documents(self.matrix, self.settings):
+                mixture /= self.old.frame.sigma[:, None]
+                chunks = [self._folded(folder, shard) for shard in found]
+                bounds = offsets_of([shard.rows for shard in found]).tolist()
+            else:
+                chunks = [task(getattr, node, "axes") for node in self._old_axes()]
+                bounds = self.matrix.vocabulary.bounds
+            weights = task(np.asarray, mixture, operator.dtype)
+            return Tall(chunks, bounds, k).map(np.matmul, weights, width=width)
+
+        return guess
+
+    def compare(self, factors: Factors, signs: np.ndarray) -> Comparison:
+        """The orthogonal Procrustes rotation between shared terms' vectors, and how far the space moved."""
+        axes, frame = self._old_axes(), self.old.frame
+        products = [task(_overlap, *pair) for pair in zip(factors.axes.chunks, axes, strict=True)]
+        overlap, *shared = self.matrix.runtime.compute(
+            [tree(tall.add, products), *(task(getattr, a, "n_known") for a in axes)]
+        )
+        overlap = overlap * signs[:, None]
+        cosines = np.linalg.svd(overlap, compute_uv=False).clip(max=1)
+        rotation = None
+        if self.settings.align and len(factors.sigma) == self.old.k:
+            # Weighted by σ, since that is how much of the documents each axis carries.
+            left, _, right = np.linalg.svd(factors.sigma[:, None] * overlap * frame.sigma)
+            rotation = left @ right if frame.rotation is None else left @ right @ frame.rotation
+        drift = float(1 - (cosines**2).mean())
+        notes = self._breaks(len(factors.sigma), drift) if self.settings.align else []
+        for note in notes:
+            log.warning("%s", note)
+        report = {
+            "from": self.old.id,
+            "aligned": rotation is not None,
+            "compatible": rotation is not None and not notes,
+            "drift": drift,
+            "largest_angle_degrees": float(np.degrees(np.arccos(cosines.min()))),
+            "new_terms": self.matrix.vocabulary.n_terms - sum(shared),
+            "removed_terms": self.old.manifest["counts"]["terms"] - sum(shared),
+        }
+        return Comparison(rotation, report, notes)
+
+    def _breaks(self, k: int, drift: float) -> list[str]:
+        """Why the new vectors cannot stand in for the old ones, if they cannot."""
+        changed = [n for n in _SHAPING if getattr(self.settings, n) != getattr(self.old.settings, n)]
+        if k != self.old.k:
+            cause = (
+                f"This model has {k} dimensions and the earlier one {self.old.k}, so its vectors are on its "
+                "own principal axes"
+            )
+        elif changed:
+            cause = f"The earlier model has another {', '.join(map(flag, changed))}, which no rotation undoes"
+        elif drift > _FAR:
+            cause = f"The space has drifted by {drift:.2f}, more than a rotation makes up for"
         else:
-            frame, mixture = task(Frame._make, old.frame), mixture / old.frame.sigma[:, None]
-            chunks = [
-                task(
-                    _joined,
-                    Stream(
-                        task(
-                            _old_vectors,
-                            part,
-                            old.excerpts(task(getattr, part, "keys")),
-                            old.weighting,
-                            frame,
-                        )
-                        for part in stretches(old.runtime, folder, shard, k)
-                    ),
-                    k,
-                )
-                for shard in found
-            ]
-            bounds = offsets_of([shard.rows for shard in found]).tolist()
-        return Tall(chunks, bounds, k).map(np.matmul, task(np.asarray, mixture, operator.dtype), width=width)
+            return []
+        return [f"{cause}. Retrain what was trained on the earlier vectors."]
 
-    return guess
+    def _old_axes(self) -> list[Node]:
+        frame = task(Frame._make, self.old.frame)
+        return [
+            task(_in_new_rows, terms, self._space.excerpts(task(_keys, terms)), frame)
+            for terms in self.matrix.vocabulary.partitions
+        ]
 
-
-def compare(
-    old: Projector, n_old_terms: int, matrix: WeightedMatrix, factors: Factors, signs: np.ndarray
-) -> Comparison:
-    """The orthogonal Procrustes rotation between the vectors of shared terms, and how far the space moved."""
-    axes = _old_axes(old, matrix)
-    products = [task(_overlap, *pair) for pair in zip(factors.axes.chunks, axes, strict=True)]
-    overlap, *shared = old.runtime.compute(
-        [tree(tall.add, products), *(task(getattr, a, "n_known") for a in axes)]
-    )
-    overlap = overlap * signs[:, None]
-    cosines = np.linalg.svd(overlap, compute_uv=False).clip(max=1)
-    drift = {
-        "drift": float(1 - (cosines**2).mean()),
-        "largest_angle_degrees": float(np.degrees(np.arccos(cosines.min()))),
-        "new_terms": matrix.vocabulary.n_terms - sum(shared),
-        "removed_terms": n_old_terms - sum(shared),
-    }
-    if len(factors.sigma) != len(old.frame.sigma):
-        return Comparison(None, drift)
-    # Weighted by σ, since that is how much of the documents each axis carries.
-    left, _, right = np.linalg.svd(factors.sigma[:, None] * overlap * old.frame.sigma)
-    return Comparison(
-        left @ right if old.frame.rotation is None else left @ right @ old.frame.rotation, drift
-    )
+    def _folded(self, folder: Location, shard: Shard) -> Node:
+        """A shard's documents on the old principal axes."""
+        space, frame = self._space, task(Frame._make, self.old.frame)
+        parts = [
+            task(_old_vectors, part, space.excerpts(task(getattr, part, "keys")), space.weighting, frame)
+            for part in stretches(space.runtime, folder, shard, self.old.k)
+        ]
+        return task(_joined, Stream(parts), self.old.k)
 
 
 class _OldAxes(NamedTuple):
     axes: np.ndarray  # the old T in the rows of a new partition, zero for new terms
     n_known: int
-
-
-def _old_axes(old: Projector, matrix: WeightedMatrix) -> list[Node]:
-    frame = task(Frame._make, old.frame)
-    return [
-        task(_in_new_rows, terms, old.excerpts(task(_keys, terms)), frame)
-        for terms in matrix.vocabulary.partitions
-    ]
 
 
 def _keys(terms: Terms) -> Any:
