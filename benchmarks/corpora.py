@@ -2,12 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+
+from benchmarks.generate import generate
 
 FORMATS = ("csv", "tsv", "jsonl", "json", "csv.gz", "jsonl.zst", "txt", "files")
 
@@ -15,21 +17,26 @@ FORMATS = ("csv", "tsv", "jsonl", "json", "csv.gz", "jsonl.zst", "txt", "files")
 def find(name: str, folders: Sequence[Path], work: Path) -> Path:
     """A corpus is NAME/ or NAME.parquet in one of the folders. Derived ones are built once, under `work`."""
     base, _, form = name.partition(":")
+    if base == "generated":
+        return _built(work, f"{base}.{form}", lambda draft: generate(draft, int(float(form))))
     paths = [folder / entry for folder in folders for entry in (base, f"{base}.parquet")]
     source = next((path.resolve() for path in paths if path.exists()), None)
     if source is None:
         raise SystemExit(f"There is no {base}/ or {base}.parquet in {', '.join(map(str, folders))}.")
     if not form:
         return source
-    target = work / "corpora" / f"{base}.{form}"
+    if form.startswith("x"):
+        return _built(work, f"{base}.{form}", lambda draft: repeat(source, draft, int(form[1:])))
+    return _built(work, f"{base}.{form}", lambda draft: convert(source, draft, form))
+
+
+def _built(work: Path, name: str, build: Callable[[Path], None]) -> Path:
+    target = work / "corpora" / name
     if not target.exists():
-        draft = work / "draft" / target.name
+        draft = work / "draft" / name
         shutil.rmtree(draft.parent, ignore_errors=True)
         draft.parent.mkdir(parents=True)
-        if form.startswith("x"):
-            repeat(source, draft, int(form[1:]))
-        else:
-            convert(source, draft, form)
+        build(draft)
         target.parent.mkdir(exist_ok=True)
         draft.rename(target)
     return target

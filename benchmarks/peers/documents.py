@@ -1,5 +1,6 @@
 """LSA of documents with scikit-learn."""
 
+import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.peers.common import Peer
@@ -9,7 +10,7 @@ def main() -> None:
     peer = Peer(ngrams=1)
     ids, texts = peer.read()
     with peer.stage("vectorise"):
-        vectorizer = TfidfVectorizer(min_df=2, ngram_range=(1, peer.args.ngrams))
+        vectorizer = TfidfVectorizer(min_df=2, dtype=np.float32, ngram_range=(1, peer.args.ngrams))
         matrix = vectorizer.fit_transform(texts)
         del texts
     with peer.stage("solve"):

@@ -1,5 +1,6 @@
 """LSA of sentences with sentencex and scikit-learn, and each whole document folded in."""
 
+import numpy as np
 import sentencex
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -20,7 +21,7 @@ def main() -> None:
         rows, numbers, starts, ends, sentences = map(list, zip(*found, strict=True))
         del found
     with peer.stage("vectorise"):
-        vectorizer = TfidfVectorizer(min_df=2)
+        vectorizer = TfidfVectorizer(min_df=2, dtype=np.float32)
         matrix = vectorizer.fit_transform(sentences)
         del sentences
     with peer.stage("solve"):

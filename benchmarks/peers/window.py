@@ -22,7 +22,7 @@ def positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
     totals, cells = counts.sum(axis=1), counts.tocoo()
     cells.data = np.log(cells.data * totals.sum() / (totals[cells.row] * totals[cells.col])).clip(0)
     cells.eliminate_zeros()
-    return cells.tocsr()
+    return cells.tocsr().astype(np.float32)
 
 
 def main() -> None:
@@ -30,7 +30,7 @@ def main() -> None:
     ids, texts = peer.read()
     with peer.stage("vectorise"):
         tokens = list(map(TfidfVectorizer().build_analyzer(), texts))
-        vectorizer = TfidfVectorizer(min_df=2, analyzer=iter)
+        vectorizer = TfidfVectorizer(min_df=2, dtype=np.float32, analyzer=iter)
         matrix = vectorizer.fit_transform(tokens)
     with peer.stage("count pairs"):
         known = vectorizer.vocabulary_

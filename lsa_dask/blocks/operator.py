@@ -88,13 +88,14 @@ def count_groups(runtime: Runtime, n_cells: int, n_columns: int, dtype: np.dtype
     return busy * max(1, math.ceil(within_reach / busy))
 
 
-def narrowest_bytes(n_columns: int, dtype: np.dtype) -> float:
-    """A task holds a block and its product whole, and a tile beside them."""
-    return 2.5 * n_columns * sparse.padded_width(1, dtype) * dtype.itemsize
+def narrowest_bytes(runtime: Runtime, n_columns: int, dtype: np.dtype) -> float:
+    """A task holds its product whole, a tile beside it, and the block, which a process's threads share."""
+    blocks = 1.3 + 1 / runtime.budget.process_threads
+    return blocks * n_columns * sparse.padded_width(1, dtype) * dtype.itemsize
 
 
 def widest_block(runtime: Runtime, n_columns: int, dtype: np.dtype) -> int:
-    narrowest = narrowest_bytes(n_columns, dtype)
+    narrowest = narrowest_bytes(runtime, n_columns, dtype)
     what = f"a matrix whose shorter side is {n_columns:,} long"
     runtime.budget.require(narrowest, what, "keep fewer terms with --min-df or --max-terms")
     return sparse.padded_width(1, dtype) * int(runtime.task_memory / narrowest)

@@ -55,10 +55,19 @@ def multiply(matrix: Csr, block: np.ndarray, width: int) -> np.ndarray:
 
 def gram_product(tiles: Iterable[Csr], block: np.ndarray) -> np.ndarray:
     """Σ tileᵀ · tile · block, for a padded block."""
-    out = padded_zeros(len(block), block.shape[1], block.dtype)
+    block, out = _aligned(block), padded_zeros(len(block), block.shape[1], block.dtype)
     for tile in tiles:
         products.add_gram_product(*tile, block, out, _lanes(block))
     return out
+
+
+def _aligned(block: np.ndarray) -> np.ndarray:
+    """A block that came from another worker starts anywhere, and a row would span one more cache line."""
+    if block.__array_interface__["data"][0] % _CACHE_LINE == 0:
+        return block
+    copy = padded_zeros(len(block), block.shape[1], block.dtype)
+    copy[:] = block
+    return copy
 
 
 def _lanes(block: np.ndarray) -> tuple[int, ...]:

@@ -16,7 +16,6 @@ from lsa_dask.runtime import Runtime
 
 MOST_PASSES = 1000
 _FEW_CELLS = 100_000  # below this, float64 costs nothing worth saving
-_CHUNK_BYTES = 128 << 20
 
 Guess = Callable[[Operator, int], Tall]  # that many columns near the answer, each of about unit length
 
@@ -66,7 +65,7 @@ def truncated_svd(
     """The k leading singular triplets, each value within `tol`. `build` makes X in a given precision."""
     operator = build(first_precision(n_cells, tol))
     k = min(k, operator.n_columns)
-    width, passes = block_width(k), 0
+    width, passes = min(block_width(k), max(operator.widest, 16)), 0
     while True:
         with operator.runtime.stage("solve", count_tasks=False):
             space, ritz = _iterate(operator, k, shape_for(k, width), tol, seed, guess, checkpoints)
@@ -112,7 +111,7 @@ def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -
     """Chunks such that one task can restart its share of the basis, and every thread has a share."""
     nbytes = n_rows * (shape.capacity + shape.n_kept) * dtype.itemsize
     busy = min(runtime.threads, max(1, n_rows // 4096))
-    return tall.even_bounds(n_rows, busy * math.ceil(nbytes / min(runtime.task_memory, _CHUNK_BYTES) / busy))
+    return tall.even_bounds(n_rows, busy * math.ceil(nbytes / runtime.piece_bytes / busy))
 
 
 def _iterate(

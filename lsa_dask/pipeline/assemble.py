@@ -18,7 +18,6 @@ from lsa_dask.storage import Location
 from lsa_dask.store import shards
 from lsa_dask.store.shards import Shard
 
-_PARTITION_BYTES = 192 << 20
 _REMEDIES = {
     "min_length": ("as too short", "lower --min-length"),
     "numbers": ("as numbers", "add --keep-numbers"),
@@ -66,7 +65,7 @@ def count_partitions(runtime: Runtime, found: Sequence[Shard], settings: Setting
         cells = 0  # they will stay by document
     nbytes = max(merging, vectors, 3 * 8 * cells)
     busy = min(runtime.threads, 1 + nbytes // (8 << 20))
-    return busy * max(1, math.ceil(nbytes / min(runtime.task_memory, _PARTITION_BYTES) / busy))
+    return busy * max(1, math.ceil(nbytes / runtime.piece_bytes / busy))
 
 
 def term_limits(found: Sequence[Shard], settings: Settings) -> Limits:

@@ -102,7 +102,7 @@ def costs(runtime: Runtime, sizes: Sizes, settings: Settings) -> dict[str, Any]:
         "memory": {
             "budget_bytes": runtime.memory,
             "peak_bytes": INTERPRETER + min(budget.kept, kept // processes) + running,
-            "least_bytes": budget.memory_for(narrowest_bytes(short, dtype)),
+            "least_bytes": budget.memory_for(narrowest_bytes(runtime, short, dtype)),
         },
         "disk": {
             "model_bytes": sizes.shard_files_bytes + 4 * k * sizes.rows + sizes.row_bytes // 2 + axes,

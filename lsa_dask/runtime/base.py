@@ -18,6 +18,8 @@ class Runtime(ABC):
 
     #: Bytes of kept values that one task may take as streams.
     reach: float
+    #: The memory that a task should take when work can be split at will.
+    piece_bytes: int
 
     def __init__(self, budget: Budget, progress: Progress) -> None:
         self.budget, self.progress = budget, progress

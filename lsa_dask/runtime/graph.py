@@ -6,6 +6,7 @@ solver pass over a small corpus.
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -57,10 +58,15 @@ def _reduce(fn: Callable[[list[Any]], Any], values: Iterable[Any]) -> Any:
 
 
 def to_dask(nodes: Iterable[Node], keep: Callable[[Any], Any] | None) -> tuple[dict[Any, Any], list[Node]]:
-    """The graph that computes `nodes`, and the kept nodes that it refers to. `keep` wraps each result."""
+    """The graph that computes `nodes`, and the kept nodes that it refers to. `keep` wraps each result.
+
+    A node that is only ever a plain argument of one other runs within that one's task. Its value is then
+    never stored, spilled or sent.
+    """
     graph: dict[Any, Any] = {}
     kept: dict[Any, Node] = {}
     pending: list[Node | Delayed] = list(nodes)
+    uses = _count_uses(pending)
     while pending:
         node = pending.pop()
         if node.key in graph or node.key in kept:
@@ -73,10 +79,23 @@ def to_dask(nodes: Iterable[Node], keep: Callable[[Any], Any] | None) -> tuple[d
             kept[node.key] = node
         else:
             inputs: list[Node | Delayed] = []
-            call = _Call(node.fn, [_slot(arg, inputs) for arg in node.args], keep)
+            call = _Call(node.fn, [_slot(arg, inputs, uses) for arg in node.args], keep)
             graph[node.key] = Task(node.key, call, *[TaskRef(each.key) for each in inputs])
             pending += inputs
     return graph, list(kept.values())
+
+
+def _count_uses(wanted: Sequence[Any]) -> Counter[Any]:
+    uses: Counter[Any] = Counter()
+    pending = list(wanted)
+    while pending:
+        arg = pending.pop()
+        if isinstance(arg, Stream):
+            pending += [*arg.nodes, *arg.args]
+        elif isinstance(arg, Node):
+            uses[arg.key] += 1
+            pending += arg.args if uses[arg.key] == 1 else ()
+    return uses
 
 
 class _One(NamedTuple):
@@ -89,21 +108,25 @@ class _Many(NamedTuple):
     args: Sequence[Any]
 
 
-def _slot(arg: Any, inputs: list[Node | Delayed]) -> Any:
+def _slot(arg: Any, inputs: list[Node | Delayed], uses: Counter[Any]) -> Any:
     """Move an argument's nodes to `inputs`, and say where they went."""
     first = len(inputs)
+    if isinstance(arg, Node) and arg.fn and uses[arg.key] == 1:
+        return _Call(arg.fn, [_slot(each, inputs, uses) for each in arg.args], None)
     if isinstance(arg, Node | Delayed):
         inputs.append(arg)
         return _One(first)
     if isinstance(arg, Stream):
         inputs += arg.nodes
-        return _Many(slice(first, len(inputs)), arg.fn, [_slot(each, inputs) for each in arg.args])
+        return _Many(slice(first, len(inputs)), arg.fn, [_slot(each, inputs, uses) for each in arg.args])
     return arg
 
 
 def _fill(slot: Any, values: Sequence[Any]) -> Any:
     if isinstance(slot, _One):
         return fetch(values[slot.position])
+    if isinstance(slot, _Call):
+        return slot(*values)
     if isinstance(slot, _Many):
         return _Values(values[slot.positions], slot.fn, [_fill(each, values) for each in slot.args])
     return slot

@@ -26,6 +26,9 @@ class LocalRuntime(Runtime):
     def __init__(self, budget: Budget, progress: Progress, pool: ThreadPoolExecutor, spill: Spill) -> None:
         super().__init__(budget, progress)
         self._pool, self.spill = pool, spill
+        self.piece_bytes = min(
+            budget.task, 160 << 20
+        )  # tasks are cheap here, and small ones keep the peak low
 
     def run(
         self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()

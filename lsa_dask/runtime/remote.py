@@ -1,15 +1,15 @@
 """dask.distributed: workers keep results, spill them, and recompute those of a worker that dies."""
 
 import time
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import distributed
-from threadpoolctl import threadpool_limits
 
 from lsa_dask.errors import LsaError
-from lsa_dask.runtime import cluster
+from lsa_dask.runtime import cluster, process
 from lsa_dask.runtime.base import Runtime
 from lsa_dask.runtime.budget import Budget
 from lsa_dask.runtime.graph import Node, to_dask
@@ -27,6 +27,7 @@ class ClusterRuntime(Runtime):
         super().__init__(budget, progress)
         self.client = client
         self.reach = budget.task  # a worker holds all of a task's inputs while it runs
+        self.piece_bytes = min(budget.task, 1 << 30)  # each task costs a millisecond or two in messages
 
     def run(
         self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()
@@ -77,14 +78,15 @@ class ClusterRuntime(Runtime):
         self._report(len(futures), len(futures))
 
 
-class _OneBlasThread(distributed.WorkerPlugin):
-    """Nannies see to this themselves, but workers started without one do not."""
+class _Tuning(distributed.WorkerPlugin):
+    """Sets workers up as a local job sets up its own process, including those that join later."""
 
     def setup(self, worker: distributed.Worker) -> None:
-        self.limits = threadpool_limits(1, user_api="blas")
+        self.undo = ExitStack()
+        self.undo.enter_context(process.tuned())
 
     def teardown(self, worker: distributed.Worker) -> None:
-        self.limits.restore_original_limits()
+        self.undo.close()
 
 
 @contextmanager
@@ -94,4 +96,13 @@ def cluster_runtime(client: distributed.Client, settings: Settings, progress: Pr
     threads = [worker["nthreads"] for worker in workers]
     # Workers pause at 80% of their limit.
     budget = Budget(settings.memory or int(smallest * 0.8), max(threads), sum(threads))
-    yield ClusterRuntime(budget, progress, client)
+    runtime, name = ClusterRuntime(budget, progress, client), f"lsa-dask-{uuid.uuid4().hex}"
+    runtime.check_access([], [])  # the plugin is our code, so they must have it first
+    with suppress(OSError):  # a worker that has just died
+        client.register_plugin(_Tuning(), name)
+    try:
+        yield runtime
+    finally:
+        if client.status == "running":
+            with suppress(OSError, ValueError):
+                client.unregister_worker_plugin(name)
