@@ -9,11 +9,15 @@ from lsa_dask.version import __version__
 
 if TYPE_CHECKING:
     from lsa_dask.api import Model, fit, load, plan
+    from lsa_dask.estimators import LSA as LSA
+    from lsa_dask.estimators import TruncatedSVD as TruncatedSVD
 
+# Without the estimators, so that `import *` works where scikit-learn is not installed.
 __all__ = ["InputError", "LsaError", "Model", "Settings", "__version__", "fit", "load", "plan"]
 
 # Imported on first use, so that `lsa-dask --help` does not wait for NumPy, Arrow and Dask.
 _HOMES = {"Model": "api", "fit": "api", "load": "api", "plan": "api"}
+_HOMES |= {"LSA": "estimators", "TruncatedSVD": "estimators"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,93 @@
+"""A model that outlives its folder: fitted in a temporary one, and then held in memory."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lsa_dask import arrays
+from lsa_dask.errors import InputError
+from lsa_dask.estimators.base import padded
+from lsa_dask.matrix.frame import Frame
+from lsa_dask.matrix.projection import TermSpace
+from lsa_dask.matrix.weights import Weighting
+from lsa_dask.pipeline.encode import Encoder
+from lsa_dask.pipeline.fit import fit
+from lsa_dask.settings import Settings
+from lsa_dask.storage import Location, read_table
+from lsa_dask.store.model import StoredModel
+from lsa_dask.store.vectors import vectors_of
+from lsa_dask.text import Lexicon
+
+
+@contextmanager
+def temporary_model(source: Any, settings: Settings, shared_dir: str | None) -> Iterator[StoredModel]:
+    with ExitStack() as stack:
+        if shared_dir:
+            folder = Location(shared_dir) / f"lsa-dask-{os.urandom(8).hex()}"
+            stack.callback(folder.remove)
+        else:
+            if settings.work_dir:
+                os.makedirs(settings.work_dir, exist_ok=True)
+            private = tempfile.TemporaryDirectory(prefix="lsa-dask-", dir=settings.work_dir)
+            folder = Location(stack.enter_context(private)) / "model"
+        try:
+            stored = fit(source, folder, settings, None, None)
+        except InputError as error:
+            if str(folder) in str(error):
+                error.args = (f"{error} LSA's parameter shared_dir chooses that place.",)
+            raise
+        yield stored
+
+
+def read_vectors(stored: StoredModel) -> np.ndarray:
+    """The vectors that the fit wrote, which saves parsing its texts again."""
+    vectors, start = np.empty((sum(p.stop - p.start for p in stored.parts), stored.k), np.float32), 0
+    for part in stored.parts:
+        block = vectors_of(read_table(stored.folder / part.file, ["vector"]), stored.k, wide=False)
+        vectors[start : start + len(block)] = block
+        start += len(block)
+    return vectors
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HeldModel:
+    """All that `Encoder` reads of a `StoredModel`, and the terms' names. `width` is k with any padding."""
+
+    lexicon: Lexicon
+    weighting: Weighting
+    frame: Frame
+    term_files: list[TermSpace]
+    names: pa.Array
+    width: int
+    space_bytes = 0  # still to be read
+
+    @classmethod
+    def of(cls, stored: StoredModel, width: int) -> Self:
+        spaces = [stored.read_space(p) for p in range(len(stored.term_files))]
+        names = [arrays.whole(read_table(public, ["term"])["term"]) for public, _ in stored.term_files]
+        return cls(stored.lexicon, stored.weighting, stored.frame, spaces, pa.concat_arrays(names), width)
+
+    @property
+    def k(self) -> int:
+        return len(self.frame.sigma)
+
+    def read_space(self, partition: int) -> TermSpace:
+        return self.term_files[partition]
+
+    def transform(self, texts: pa.Array) -> np.ndarray:
+        return Encoder(cast(StoredModel, self)).transform(texts)
+
+    def terms(self) -> np.ndarray:
+        return np.array(self.names.sort().to_pylist(), object)
+
+    def axes(self) -> np.ndarray:
+        """T, with a row for each of `terms`."""
+        axes = np.concatenate([self.frame.read_terms(s.vectors, s.lengths) for s in self.term_files])
+        return padded(axes[arrays.numbers(pc.sort_indices(self.names))], self.width)
