@@ -1,0 +1,1 @@
+"""Exact search and similarity over a stored model."""

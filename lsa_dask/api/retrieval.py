@@ -1,0 +1,198 @@
+"""Search and similarity."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import pyarrow as pa
+
+from lsa_dask.api.space import Path, Space
+from lsa_dask.errors import InputError
+from lsa_dask.runtime import Progress, start
+from lsa_dask.settings import Settings, values
+from lsa_dask.settings.fields import names_in
+from lsa_dask.settings.resolve import Config
+from lsa_dask.storage import Location
+from lsa_dask.store.model import StoredDocuments
+
+if TYPE_CHECKING:
+    from lsa_dask.analysis.retrieval.collection import Collection
+    from lsa_dask.analysis.retrieval.pairwise import Similarity
+    from lsa_dask.analysis.retrieval.shelf import Shelf
+
+Outputs = Path | Sequence[Path] | None
+
+
+class Retrieval(Space):
+    """Every method takes `in_`, outputs of `transform` whose documents join the model's, and the settings
+    of how a job runs. Unless `cache` is false, what was read stays in memory as far as `memory` allows."""
+
+    def search(
+        self,
+        query: str,
+        n: int = 10,
+        *,
+        mode: str = "blend",
+        in_: Outputs = None,
+        cache: bool = True,
+        config: Config = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> list[dict[str, Any]]:
+        """The `n` best documents, each a dict of its id, score, snippet and kept columns.
+
+        `mode` "lsa" ranks by the cosine alone. A query with no known word raises InputError.
+        """
+        from lsa_dask.analysis.retrieval.search import search
+
+        if not isinstance(query, str):
+            raise InputError(
+                f"search takes one string, not {type(query).__name__}. For many, use search_batch."
+            )
+        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode)
+        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
+            return search(collection, query, n, blend)
+
+    @overload
+    def search_batch(self, queries: Any, output: None = None, n: int = ..., **options: Any) -> pa.Table: ...
+
+    @overload
+    def search_batch(self, queries: Any, output: Path, n: int = ..., **options: Any) -> dict[str, Any]: ...
+
+    def search_batch(
+        self,
+        queries: Any,
+        output: Path | None = None,
+        n: int = 10,
+        *,
+        mode: str = "blend",
+        in_: Outputs = None,
+        cache: bool = True,
+        config: Config = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> pa.Table | dict[str, Any]:
+        """The `n` best documents of each query, as a table of query_id, rank, id and score.
+
+        `queries` is any source that `fit` takes, and input settings say how to read it. With `output`, the
+        table goes to that Parquet file and a summary is returned.
+        """
+        from lsa_dask.analysis.retrieval.batch import BatchSearch
+
+        if output is not None and not isinstance(output, str | os.PathLike):
+            raise InputError(f"The output must be a path, not {output!r}. Give the number of results as n=.")
+        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode)
+        # How the corpus was read, by the model's settings or its job file, says nothing about the queries.
+        reading = {name: settings.pop(name) for name in names_in("input") if settings.get(name) is not None}
+        chosen = Settings(**self._settings(settings, config).of("run") | reading)
+        with self._collection(chosen, in_, cache, progress) as collection:
+            batch = BatchSearch(collection, queries, chosen, n, blend)
+            return batch.table() if output is None else batch.write(Location(output, chosen.storage_options))
+
+    def similar(
+        self,
+        *,
+        term: str | None = None,
+        doc: Any = None,
+        to: str | None = None,
+        n: int = 10,
+        mode: str | None = None,
+        min_df: int | None = None,
+        sentence: int | None = None,
+        in_: Outputs = None,
+        cache: bool = True,
+        config: Config = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> list[dict[str, Any]]:
+        """The `n` terms or documents nearest to a `term` or to the document with the id `doc`.
+
+        `to` is "terms" or "documents", by default the same kind. `min_df` leaves out rarer terms; `mode` is
+        that of `search`, for documents. In a model of sentences, `sentence` chooses one.
+        """
+        from lsa_dask.analysis.retrieval import similar
+
+        if (term is None) == (doc is None):
+            raise InputError("Give either a term (--term) or a document's id (--doc).")
+        to = _checked(
+            "--to", values.one_of("terms", "documents"), to or ("terms" if doc is None else "documents")
+        )
+        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode or "blend")
+        if mode is not None and to == "terms":
+            raise InputError("--mode applies to a list of documents. Drop it, or add --to documents.")
+        if min_df is not None:
+            min_df = _checked("--min-df", values.whole(1), min_df)
+            if to != "terms":
+                raise InputError("--min-df applies to a list of terms. Drop it, or add --to terms.")
+        if sentence is not None:
+            sentence = _checked("--sentence", values.whole(0), sentence)
+            if doc is None or self.settings.unit != "sentence":
+                raise InputError(
+                    "--sentence applies to --doc in a model fitted with --unit sentence. Drop it."
+                )
+        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
+            if doc is None and to == "terms":
+                return similar.terms_near_term(collection, str(term), n, min_df)
+            if doc is None:
+                return similar.documents_of_term(collection, str(term), n, blend)
+            if to == "terms":
+                return similar.terms_of_document(collection, doc, sentence, n, min_df)
+            return similar.documents_near_document(collection, doc, sentence, n, blend)
+
+    def similarity(
+        self,
+        ids: Iterable[Any],
+        *,
+        in_: Outputs = None,
+        cache: bool = True,
+        config: Config = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> "Similarity":
+        """The cosines between these documents: `.before` the reduction and `.after` it, as square arrays."""
+        from lsa_dask.analysis.retrieval.pairwise import pairwise
+
+        if isinstance(ids, pa.Array | pa.ChunkedArray):
+            ids = ids.to_pylist()
+        if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or not (chosen := list(ids)):
+            raise InputError("similarity takes a list of document ids, such as [first, second].")
+        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
+            return pairwise(collection, chosen)
+
+    @contextmanager
+    def _collection(
+        self, settings: Settings, in_: Outputs, cache: bool, progress: Progress | None
+    ) -> Iterator["Collection"]:
+        from lsa_dask.analysis.retrieval.collection import Collection
+
+        paths = [in_] if isinstance(in_, str | os.PathLike) else in_ or ()
+        folders = dict.fromkeys(Location(path, settings.storage_options) for path in paths)
+        outputs = [StoredDocuments(folder) for folder in folders]
+        with start(settings, progress) as runtime:
+            # What the budget has left beside running tasks and their results.
+            self._shelf.allow(runtime.budget.kept // 2 if cache else 0)
+            collection = Collection(runtime, self._shelf, self.stored, outputs)
+            if progress is None:  # a line in the log for each query would be noise
+                yield collection
+            else:
+                with runtime.stage("search"):
+                    yield collection
+
+    @cached_property
+    def _shelf(self) -> "Shelf":
+        from lsa_dask.analysis.retrieval.shelf import Shelf
+
+        return Shelf()
+
+
+def _is_blend(mode: str) -> bool:
+    return _checked("--mode", values.one_of("blend", "lsa"), mode) == "blend"
+
+
+def _checked(flag: str, convert: values.Converter, value: Any) -> Any:
+    try:
+        return convert(value)
+    except ValueError as wanted:
+        raise InputError(f"{flag} must be {wanted}, not {value!r}.") from None

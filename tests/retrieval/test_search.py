@@ -1,0 +1,170 @@
+import pickle
+import shutil
+
+import pyarrow as pa
+import pytest
+
+import lsa_dask
+from lsa_dask import InputError
+from tests.retrieval.oracle import PLAIN, Oracle, assert_top, make_texts
+
+QUERIES = ["w1", "w26 w27 w27 w80", "w3 only0x13 unseen"]
+PETS = [
+    "Cats chase mice.",
+    "Dogs chase cats.",
+    "Dogs eat food. Cats eat mice!",
+    "Stocks fell.",
+    "Stocks rose.",
+]
+
+
+def ids(hits):
+    return [hit["id"] for hit in hits]
+
+
+@pytest.mark.parametrize("query", QUERIES)
+@pytest.mark.parametrize("n", [1, 25, 10**12])
+def test_both_modes_give_the_exact_top(model, oracle, query, n):
+    assert len(model.stored.entries) > 2
+    assert_top(model.search(query, n), oracle.blend(query), n)
+    assert_top(model.search(query, n, mode="lsa"), oracle.cosines(query), n)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"scaling": "none", "wide": True}, {"scaling": "unit"}, {"center": True}]
+)
+def test_other_kinds_of_model(fit, texts, settings):
+    model = fit(texts, k=7, **PLAIN, **settings)
+    oracle = Oracle(texts, 7, center=settings.get("center", False))
+    assert_top(model.search(QUERIES[2]), oracle.blend(QUERIES[2]), 10)
+    assert_top(model.search(QUERIES[1], mode="lsa"), oracle.cosines(QUERIES[1]), 10)
+
+
+def test_a_refreshed_model_answers_as_a_fresh_one(fit, texts, oracle):
+    model = fit(texts, from_=fit(texts[:200], k=7, **PLAIN))
+    assert model.stored.frame.rotation is not None
+    assert_top(model.search(QUERIES[1]), oracle.blend(QUERIES[1]), 10)
+
+
+def test_a_window_model(fit, texts):
+    model = fit(texts, k=7, window=3, language="none")
+    assert ids(model.search("only0x13")) == [13]
+    assert ids(model.search(texts[8], 1, mode="lsa")) == [8]
+
+
+def test_a_word_in_one_document_finds_it_alone(model):
+    assert ids(model.search("only0x393")) == [393]
+    with pytest.raises(InputError, match=r"no known word.*'only0x393'.*Without --mode lsa"):
+        model.search("only0x393", mode="lsa")
+
+
+def test_rows_without_terms_are_found_only_by_their_own_words(fit):
+    model = fit([*PETS, "", None, "the of", "xylophone"], k=2)
+    for mode in ("blend", "lsa"):
+        assert sorted(ids(model.search("cats", 100, mode=mode))) == [0, 1, 2, 3, 4]
+    assert ids(model.search("xylophones")) == [8]
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("Zebras", "in no document: 'zebras'"),
+        ("the", "stop words: 'the'"),
+        ("1984", "numbers"),
+        ("", "no letters"),
+    ],
+)
+def test_a_query_with_no_known_word_says_why(fit, query, cause):
+    with pytest.raises(InputError, match=f"no known word.*{cause}"):
+        fit(PETS, k=2).search(query)
+
+
+def test_ignored_words_are_named(model, caplog):
+    assert model.search("w1 unseen") == model.search("w1")
+    assert caplog.messages == ["Ignored, as in no document: 'unseen'."]
+
+
+def test_copies_come_in_input_order(fit, texts):
+    model = fit(texts[:50] * 6, k=7, shard_size="2kB", **PLAIN)
+    for mode in ("blend", "lsa"):
+        assert ids(model.search(texts[7], 4, mode=mode)) == [7, 57, 107, 157]
+
+
+def test_hits_carry_snippets_and_kept_columns(fit):
+    model = fit(PETS, {"score": [5, 4, 3, 2, 1], "tag": list("abcde")}, k=2, keep=["score", "tag"], snippet=8)
+    [hit] = model.search("fell")
+    assert 0 < hit.pop("score") < 1
+    assert hit == {"id": 3, "snippet": "Stocks f", "kept_score": 2, "tag": "d"}
+
+
+def test_a_sentence_comes_with_its_document(fit):
+    [hit] = fit(PETS, k=2, unit="sentence").search("eat mice", 1)
+    assert set(hit) == {"id", "score", "snippet", "sentence", "start", "end"}
+    assert (hit["id"], hit["sentence"]) == (2, 1)
+    assert PETS[2][hit["start"] : hit["end"]] == hit["snippet"] == "Cats eat mice!"
+
+
+def test_the_terms_of_a_count_matrix_are_not_split(tmp_path):
+    cells = {
+        "id": [1, 1, 2, 2, 3],
+        "term": ["il-6", "tp53", "il-6", "brca-1", "tp53"],
+        "count": [1, 2, 3, 4, 5],
+    }
+    model = lsa_dask.fit(pa.table(cells), tmp_path / "m", k=2, counts=True)
+    assert ids(model.search("brca-1")) == [2]
+    assert [hit["term"] for hit in model.similar(term="il-6")] == ["tp53"]
+
+
+def test_transformed_documents_join_in(model, texts, tmp_path):
+    added = make_texts(60, seed=1)
+    model.transform(
+        pa.table({"id": range(400, 460), "text": added}), tmp_path / "new", scaling="none", wide=True
+    )
+    oracle = Oracle(texts, 7, added)
+
+    assert_top(model.search(QUERIES[1], 99, in_=tmp_path / "new"), oracle.blend(QUERIES[1]), 99)
+    [hit] = model.search("only1x13", in_=[tmp_path / "new"] * 2)
+    assert (hit["id"], hit["folder"]) == (413, str(tmp_path / "new"))
+    expected = dict(enumerate(oracle.blend(added[5], own=405)))
+    del expected[405]
+    assert_top(model.similar(doc=405, in_=tmp_path / "new"), expected, 10)
+
+
+def test_an_output_of_another_model_is_refused(model, fit, tmp_path):
+    fit(PETS, k=2).transform(PETS, tmp_path / "new")
+    with pytest.raises(InputError, match="was made from the model"):
+        model.search("w1", in_=tmp_path / "new")
+
+
+def test_a_loaded_model_reads_once_unless_told_not_to_keep(fit, texts):
+    model = fit(texts, k=7, **PLAIN)
+    first = model.search("w1")
+    assert pickle.loads(pickle.dumps(model)).search("w1") == first
+    shutil.rmtree(f"{model.path}/documents")
+
+    assert model.search("w1") == first
+    with pytest.raises(InputError, match="documents"):
+        model.search("w1", cache=False)
+
+
+def test_a_cluster_gives_the_same_answers(model, client):
+    calls = [
+        lambda **run: model.search(QUERIES[2], **run),
+        lambda **run: model.search_batch(QUERIES, mode="lsa", **run),
+        lambda **run: model.similar(term="w2", **run),
+        lambda **run: model.similar(term="w2", to="documents", mode="lsa", **run),
+        lambda **run: model.similar(doc=5, **run),
+        lambda **run: model.similar(doc=5, to="terms", **run),
+        lambda **run: model.similarity([1, 399], **run).after.tolist(),
+    ]
+    for call in calls:
+        assert call(scheduler=client.scheduler.address) == call()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"n": 0}, "-n must be"), ({"mode": "bm25"}, "--mode must be"), ({"query": ["w1"]}, "search_batch")],
+)
+def test_bad_arguments(model, arguments, message):
+    with pytest.raises(InputError, match=message):
+        model.search(**{"query": "w1"} | arguments)
