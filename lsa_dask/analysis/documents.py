@@ -1,4 +1,4 @@
-"""The files of `documents/` as tasks read them, whatever scaling, layout and rotation they were written in."""
+"""The files of `documents/` as tasks read them, whatever their scaling, layout and rotation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame, unit
+from lsa_dask.matrix.projection import Folded
 from lsa_dask.storage import Location, read_table
 from lsa_dask.store.model import Part, StoredDocuments, StoredModel
 from lsa_dask.store.shards import Shard
@@ -66,7 +67,7 @@ def parts_of(model: StoredModel, *outputs: StoredDocuments) -> list[PartRef]:
     return refs
 
 
-def check_model(model: StoredModel, folder: Location, model_id: str) -> None:
+def check_model(model: StoredModel, folder: Location | str, model_id: str) -> None:
     if model_id != model.id:
         raise InputError(
             f"{folder} was made from the model {model_id}, but {model.folder} is the model {model.id}. "
@@ -84,6 +85,11 @@ def read_directions(ref: PartRef) -> Vectors:
     """Rows of DΣ scaled to length 1."""
     values, has_terms = _read(ref, None)
     return Vectors(unit(values)[0], has_terms)
+
+
+def directions(folded: Folded) -> Vectors:
+    """The same for new documents."""
+    return Vectors(unit(folded.principal)[0], folded.n_terms > 0)
 
 
 def read_columns(ref: PartRef, columns: Sequence[str], rows: np.ndarray | None = None) -> pa.Table:
