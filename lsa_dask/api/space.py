@@ -88,6 +88,7 @@ class Space:
         source: Any,
         output: Path,
         *,
+        with_: Any = ...,
         config: Config = ...,
         progress: Progress | None = ...,
         **settings: Any,
@@ -98,6 +99,7 @@ class Space:
         source: Any,
         output: Path | None = None,
         *,
+        with_: Any = None,
         config: Config = None,
         progress: Progress | None = None,
         **settings: Any,
@@ -105,16 +107,26 @@ class Space:
         """Fold new documents into the space.
 
         With a list of texts alone, returns their vectors as a float32 array. With `output`, takes any source
-        that `fit` takes, adds its documents to that folder, and returns the folder's manifest.
+        that `fit` takes, adds its documents to that folder, and returns the folder's manifest. `with_` is
+        topics, clusters or a discriminant, or their folder, or a list of such: each adds its columns.
         """
         if output is None:
+            if with_ is not None:
+                raise InputError(
+                    "`with_` adds columns to a folder: pass `output` too, or call result.predict(texts)."
+                )
             if settings or config:
                 raise InputError("Settings apply to a transform into a folder: pass `output` too.")
             return self._encoder.transform(_texts(source))
         from lsa_dask.pipeline.transform import transform
 
         chosen = self._settings(settings, config)
-        return transform(self.stored, source, Location(output, chosen.storage_options), chosen, progress)
+        folder, scorers = Location(output, chosen.storage_options), []
+        if with_ is not None:
+            from lsa_dask.analysis.saved import open_results
+
+            scorers = [each.attached() for each in open_results(self.stored, with_, chosen.storage_options)]
+        return transform(self.stored, source, folder, chosen, progress, scorers)
 
     def _settings(self, given: dict[str, Any], config: Config) -> Settings:
         options = {"storage_options": self.stored.folder.storage_options or None}

@@ -1,7 +1,7 @@
 """Plans files: surveys each, cuts the large ones, and makes the tasks that read them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from lsa_dask.corpus.survey import Survey
 from lsa_dask.corpus.where import may_equal
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Runtime, task
+from lsa_dask.settings import AUTO_ENCODING
 from lsa_dask.storage import Location
 from lsa_dask.version import __version__
 
@@ -34,16 +35,19 @@ def plan_files(
     reuse: list[dict[str, Any]],
     skip: set[str | None],
     allow_empty: bool,
+    names: Mapping[str, str],
 ) -> Corpus:
     settings = request.settings
     named = ", ".join(str(Location(path)) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
-    files, notes = _without_readmes(list_files(paths, settings.storage_options, allow_empty))
+    files, notes = _without_readmes(list_files(paths, settings.storage_options, allow_empty, names))
     listed, files = files, [file for file in files if _may_match(file, request)]
     if len(files) < len(listed):
         notes.append(f"--where left {len(listed) - len(files):,} files unopened; their rows are not counted.")
     files = [file for file in files if file.fingerprint is None or file.fingerprint not in skip]
-    salt = digest(__version__, settings.of("input") | {"on_duplicate": None}, request.optional)
-    earlier = Earlier.recall(reuse, salt)
+    # An inherited encoding is for new files: unchanged ones are read as they were.
+    salt = _salt(request, settings.encoding)
+    told = settings.encoding and settings.encoding.removeprefix(AUTO_ENCODING)
+    earlier = Earlier.recall(reuse, {salt, _salt(request, told)})
     surveyed = zip(files, _surveys(files, earlier, request, runtime, shard_bytes), strict=True)
     found = [(file, survey) for file, survey in surveyed if survey.spans != []]
     if not found and not allow_empty:
@@ -61,11 +65,12 @@ def plan_files(
     hive = list(dict.fromkeys(name for file, _ in found for name in file.hive))
     shape, shape_notes = shape_of(parts, request, hive, pa.string())
     notes += list(dict.fromkeys(note for _, survey in found for note in survey.reading.notes))[:10]
-    shape_key = digest(salt, str(shape.schema), shape.kept)
+    shape_key = digest(_salt(request, told), str(shape.schema), shape.kept)
 
     def partition(pieces: list[Piece]) -> Partition:
         sources = {str(piece.file): piece.file.fingerprint for piece in pieces}
-        key = digest(shape_key, list(sources.values()), [piece.spans for piece in pieces])
+        how = [(piece.spans, piece.reading.options.get("encoding")) for piece in pieces]
+        key = digest(shape_key, list(sources.values()), how)
         return Partition(
             key if all(sources.values()) else None,
             sum(span.nbytes for piece in pieces for span in piece.spans),
@@ -88,13 +93,19 @@ def plan_files(
         inputs=_read_as(found),
         notes=notes + shape_notes,
         columns=summary(parts),
-        key=digest(shape_key, fingerprints) if all(fingerprints) else None,
+        key=digest(shape_key, salt, fingerprints) if all(fingerprints) else None,
         nbytes=sum(survey.nbytes for _, survey in found),
         unique_ids=all(part.roles.id is None or not part.names for part in parts),
         sources={str(file): file.fingerprint for file in files},
+        names={str(file): file.name for file in files},
         hive_columns=[column for column, name in shape.kept.items() if name in hive],
         locations=list(dict.fromkeys(file.location for file, _ in found[:2] + found[-2:])),
     )
+
+
+def _salt(request: Request, encoding: str | None) -> str:
+    reading = request.settings.of("input") | {"on_duplicate": None, "encoding": encoding}
+    return digest(__version__, reading, request.optional)
 
 
 def _without_readmes(files: list[File]) -> tuple[list[File], list[str]]:

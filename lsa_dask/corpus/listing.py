@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -52,13 +52,30 @@ class File:
         return {unquote(p[1]): None if p[2] == "__HIVE_DEFAULT_PARTITION__" else unquote(p[2]) for p in pairs}
 
 
-def list_files(paths: Iterable[Any], options: dict[str, Any] | None, may_be_absent: bool) -> list[File]:
-    """In the order given, and by name within a folder or glob. A file reached twice is listed once."""
+def list_files(
+    paths: Iterable[Any], options: dict[str, Any] | None, may_be_absent: bool, names: Mapping[str, str]
+) -> list[File]:
+    """In the order given, and by name within a folder or glob. A file reached twice is listed once.
+
+    `names` holds the names that earlier runs gave to files, by location.
+    """
     files: dict[Location, File] = {}
     for path in paths:
         for file in _expand(Location(path, options), may_be_absent):
             files.setdefault(file.location, file)
-    return _distinctly_named(list(files.values()))
+    taken = set(names.values())
+    return _distinctly_named([_named_as_before(file, names, taken) for file in files.values()])
+
+
+def _named_as_before(file: File, names: Mapping[str, str], taken: set[str]) -> File:
+    """Generated ids come from names, and each day's folder may hold a part-0.parquet."""
+    if name := names.get(str(file)):
+        before = replace(file, name=name)
+        return before if before.hive == file.hive else file
+    if "/" not in file.name:
+        while file.name in taken and (longer := _with_parent(file)) != file:
+            file = longer
+    return file
 
 
 def _expand(location: Location, may_be_absent: bool) -> list[File]:
@@ -115,7 +132,8 @@ def _stat(location: Location) -> Stat:
         status = os.stat(location.path)
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{location} is a pipe or device, which can be read only once. Save it to a file.")
-    return status.st_size, str(status.st_mtime_ns)
+    # cp -p, rsync -t and tar set the modification time, but nothing can set the change time.
+    return status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _remote_stat(info: dict[str, Any]) -> Stat:

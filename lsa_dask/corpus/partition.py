@@ -42,6 +42,7 @@ class Corpus:
     nbytes: int
     unique_ids: bool
     sources: dict[str, str | None] = field(default_factory=dict)  # empty files too
+    names: dict[str, str] = field(default_factory=dict)  # of the sources, as generated ids spell them
     hive_columns: list[str] = field(default_factory=list)
     locations: list[Location] = field(default_factory=list)
 

@@ -43,11 +43,11 @@ class Earlier:
     groups: list[list[tuple[str | None, Span]]]
 
     @classmethod
-    def recall(cls, descriptions: Sequence[dict[str, Any]], salt: str) -> "Earlier":
+    def recall(cls, descriptions: Sequence[dict[str, Any]], salts: set[str]) -> "Earlier":
         groups, about = [], {}
         spans: dict[tuple[str, int], set[Span]] = defaultdict(set)
         for description in descriptions:
-            if description.get("settings") != salt or not description["key"]:
+            if description.get("settings") not in salts or not description["key"]:
                 continue
             readings = [Reading.from_json(stored) for stored in description["readings"]]
             groups.append([(entry[0], Span(*span)) for entry in description["pieces"] for span in entry[3]])

@@ -1,6 +1,6 @@
 """From a source to its partitions."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from lsa_dask.corpus.columns import Request
@@ -24,12 +24,14 @@ def plan(
     allow_empty: bool = False,
     optional: Iterable[str] = (),
     skip: Collection[str | None] = (),
+    names: Mapping[str, str] | None = None,
 ) -> Corpus:
     """Looks at the start of each file, and no further until `Corpus.partitions` is used.
 
     `work` takes what has to be unpacked before it can be split. `reuse` holds descriptions of earlier
     partitions, which are made again where their files are unchanged. `optional` names the columns in
-    `settings` that this source may lack. Files with a fingerprint in `skip` are left out.
+    `settings` that this source may lack. Files with a fingerprint in `skip` are left out. `names` has
+    an earlier `Corpus.names`, which those files keep and new ones avoid.
     """
     request = Request(settings, tuple(sorted(set(optional))))
     if isinstance(source, Iterator) and not hasattr(source, "schema"):
@@ -37,7 +39,9 @@ def plan(
     if (paths := as_paths(source)) is None:
         corpus = plan_frame(source, request, runtime, shard_bytes, allow_empty)
     else:
-        corpus = plan_files(paths, request, runtime, work, shard_bytes, list(reuse), set(skip), allow_empty)
+        corpus = plan_files(
+            paths, request, runtime, work, shard_bytes, list(reuse), set(skip), allow_empty, names or {}
+        )
     if settings.counts:
         from lsa_dask.corpus.counts import by_document
 

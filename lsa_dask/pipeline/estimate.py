@@ -40,6 +40,8 @@ class Sizes(NamedTuple):
 def estimate(
     source: Any, output: Location, settings: Settings, old: StoredModel | None, progress: Progress | None
 ) -> dict[str, Any]:
+    if settings.work_dir:
+        (Location(settings.work_dir) / "sample").make_parent()
     with start(settings, progress) as runtime, tempfile.TemporaryDirectory(dir=settings.work_dir) as scratch:
         size, folder = shard_bytes(settings, runtime), Location(scratch) / "sample"
         # Parsed here: the output stays untouched, and workers share no other folder with us.

@@ -70,7 +70,7 @@ class Parser:
 
     def stale_rows(self, found: Sequence[Shard], settings: Settings) -> list[Node | None]:
         """For each shard, the documents whose id comes again later. An error, unless settings allow it."""
-        ids = [task(_document_ids, self.out.location, shard, self.recipe.sentences) for shard in found]
+        ids = [task(document_ids, self.out.location, shard, self.recipe.sentences) for shard in found]
         return superseded(self.runtime, ids, sum(shard.documents for shard in found), settings)
 
     def parse_without(
@@ -163,7 +163,7 @@ def _snippets(texts: pa.Array | pa.ChunkedArray, length: int) -> pa.Array:
     return arrays.whole(pc.utf8_slice_codeunits(texts, 0, length))
 
 
-def _document_ids(folder: Location, shard: Shard, sentences: bool) -> pa.ChunkedArray:
+def document_ids(folder: Location, shard: Shard, sentences: bool) -> pa.ChunkedArray:
     rows = shards.read_rows(folder, shard, ["id", "sentence"] if sentences else ["id"])
     return rows["id"].take(arrays.to_arrow(shards.first_rows(rows))) if sentences else rows["id"]
 

@@ -16,6 +16,7 @@ from lsa_dask.matrix.frame import Frame
 from lsa_dask.matrix.keys import Keys
 from lsa_dask.matrix.projection import Excerpt, Folded, Subspace, excerpt
 from lsa_dask.matrix.weights import Weighting
+from lsa_dask.pipeline.scoring import Attached, columns_of
 from lsa_dask.runtime import Node, Runtime, Stream, task
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, Output, Staged, write_table
@@ -58,15 +59,22 @@ class Projected(NamedTuple):
     staged: list[Staged]
 
 
-def project(projector: Projector, out: Output, entries: Sequence[Entry], settings: Settings) -> Projected:
+def project(
+    projector: Projector,
+    out: Output,
+    entries: Sequence[Entry],
+    settings: Settings,
+    scorers: Sequence[Attached] = (),
+) -> Projected:
     """Write the entries' documents. Files are named so that they sort in the order of their rows."""
     runtime, k, sentences = projector.runtime, len(projector.frame.sigma), settings.unit == "sentence"
-    frame = task(Frame._make, projector.frame)
+    frame, scoring = task(Frame._make, projector.frame), task(tuple, scorers)
+    width = k + sum(each.scorer.width for each in scorers)
     nodes = []
     staged: list[Staged] = []
     for entry in entries:
         rows = task(shards.read_rows, out.location, entry.shard)
-        for i, stretch in enumerate(stretches(runtime, out.location, entry.shard, k, sentences)):
+        for i, stretch in enumerate(stretches(runtime, out.location, entry.shard, width, sentences)):
             name = f"part-{entry.number:06}-{i:04}.parquet"
             files = _Files(
                 out.stage(f"documents/{name}"),
@@ -75,7 +83,7 @@ def project(projector: Projector, out: Output, entries: Sequence[Entry], setting
             )
             space = projector.excerpts(task(getattr, stretch, "keys")), projector.weighting, frame
             layout = settings.scaling, settings.wide, out.kind != "model"
-            nodes.append((entry.number, task(_project, stretch, rows, *space, files, *layout)))
+            nodes.append((entry.number, task(_project, stretch, rows, *space, scoring, files, *layout)))
             staged += filter(None, files)
     parts = defaultdict(list)
     for (number, _), part in zip(nodes, runtime.compute([node for _, node in nodes]), strict=True):
@@ -124,6 +132,7 @@ def _project(
     excerpts: Iterable[Excerpt],
     weighting: Weighting,
     frame: Frame,
+    scorers: Sequence[Attached],
     files: _Files,
     scaling: str,
     wide: bool,
@@ -134,7 +143,8 @@ def _project(
     frame_out = frame._replace(scaling=scaling)
     space = Subspace(n_keys, excerpts, weighting, frame)
     folded = space.fold_in(cells)
-    lengths = _write(files.documents.location, rows, folded, frame_out, wide)
+    scores = columns_of(scorers, space, cells, folded)
+    lengths = _write(files.documents.location, rows, folded, scores, frame_out, wide)
     if files.lengths:
         write_table(files.lengths.location, arrays.table({"length": lengths}), **PLAIN)
     if files.sources:
@@ -143,8 +153,10 @@ def _project(
         sources = rows.take(arrays.to_arrow(firsts)).drop_columns(["sentence", "start", "end"])
         if "text" in sources.column_names:
             sources = sources.set_column(1, "snippet", sources["text"])
+        joined = sum_duplicates(joined, n_keys)
+        whole = space.fold_in(joined)
         _write(
-            files.sources.location, sources, space.fold_in(sum_duplicates(joined, n_keys)), frame_out, wide
+            files.sources.location, sources, whole, columns_of(scorers, space, joined, whole), frame_out, wide
         )
     return Part(
         files.documents.name,
@@ -157,9 +169,13 @@ def _project(
     )
 
 
-def _write(location: Location, rows: pa.Table, folded: Folded, frame: Frame, wide: bool) -> np.ndarray | None:
+def _write(
+    location: Location, rows: pa.Table, folded: Folded, scores: dict[str, pa.Array], frame: Frame, wide: bool
+) -> np.ndarray | None:
     vectors, lengths = frame.write_documents(folded.principal)
     others = {name: rows[name] for name in rows.column_names if name not in ("id", "text")}
     kept = [name for name in others if name not in ("snippet", "start", "end")]
-    write_vectors(location, {"id": rows["id"]}, vectors, {"n_terms": folded.n_terms, **others}, wide, kept)
+    write_vectors(
+        location, {"id": rows["id"]}, vectors, {"n_terms": folded.n_terms, **others, **scores}, wide, kept
+    )
     return lengths

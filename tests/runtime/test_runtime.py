@@ -1,0 +1,114 @@
+import gc
+import operator
+import threading
+import weakref
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from lsa_dask import InputError, Settings
+from lsa_dask.runtime import Stream, start, task, tree
+from lsa_dask.runtime.budget import INTERPRETER, Budget
+from lsa_dask.runtime.graph import to_dask
+from lsa_dask.runtime.spill import Spill, fetch
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def runtime(request):
+    address = request.getfixturevalue("client").scheduler.address if request.param == "cluster" else None
+    with start(Settings(scheduler=address)) as runtime:
+        yield runtime
+
+
+def test_a_tree_reduces_in_order(runtime):
+    letters = [task(chr, 97 + i % 26) for i in range(200)]
+    assert runtime.compute([tree("".join, letters)]) == ["".join(chr(97 + i % 26) for i in range(200))]
+
+
+def test_kept_values_are_not_computed_again(runtime):
+    [kept] = runtime.persist([task(np.random.default_rng)])
+    states = runtime.compute([task(getattr, task(getattr, kept, "bit_generator"), "state") for _ in range(2)])
+    assert states[0] == states[1] == runtime.compute([kept])[0].bit_generator.state
+
+
+@pytest.mark.parametrize("nbytes", [1, 1e15])
+def test_a_pick_gives_the_same_parts_within_reach_or_not(runtime, nbytes):
+    sources = runtime.persist([task(np.arange, i, i + 5) for i in range(4)])
+    picked = runtime.pick(operator.getitem, sources, task(int, 2), nbytes=nbytes)
+    assert runtime.compute([task(list, picked)]) == [[2, 3, 4, 5]]
+
+
+def test_an_input_error_in_a_task_reaches_the_caller(runtime):
+    with pytest.raises(InputError, match="-k must be"):
+        runtime.compute([task(lambda: Settings(k=0))])
+
+
+def test_a_node_used_once_is_fused_and_one_used_twice_is_not():
+    shared = task(abs, task(int, "-3"))
+    graph, _ = to_dask([task(operator.add, shared, task(operator.neg, shared))], None)
+    assert len(graph) == 2
+
+
+def test_spent_values_go_before_the_graph_ends():
+    references, alive = [], []
+
+    def make():
+        references.append(weakref.ref(block := np.ones(10_000)))
+        return block
+
+    def look(_):
+        gc.collect()
+        alive.append(sum(reference() is not None for reference in references))
+
+    with start(Settings(workers=1)) as runtime:
+        blocks = runtime.persist([task(make) for _ in range(6)])
+        runtime.persist([task(look, block) for block in blocks], spent=blocks)
+    assert alive[0] == 6
+    assert alive[-1] <= 2
+
+
+def test_the_oldest_values_spill_and_come_back_equal(tmp_path):
+    spill = Spill(250_000, str(tmp_path))
+    values = [(np.full(5000, i), pa.array([f"word {i}"] * 5000), i) for i in range(5)]
+    held = [spill.keep(value) for value in values]
+
+    assert [fetch(each) is value for each, value in zip(held, values, strict=True)] == [0, 0, 0, 1, 1]
+    for each, (numbers, words, i) in zip(held, values, strict=True):
+        assert (fetch(each)[0] == numbers).all()
+        assert fetch(each, whole=False)[1:] == (words, i)
+    del held[0]
+    assert len(list(tmp_path.glob("*/*"))) == 2
+    spill.close()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_task_streams_more_than_is_kept_in_memory(tmp_path):
+    with start(Settings(memory=INTERPRETER + (64 << 20), workers=1, work_dir=tmp_path)) as runtime:
+        blocks = runtime.persist([task(np.full, 1 << 19, i) for i in range(20)])
+        assert len(list(tmp_path.glob("*/*"))) >= 15
+        assert runtime.compute([task(list, Stream(blocks, np.max))]) == [list(range(20))]
+
+
+def test_a_refusal_names_a_budget_that_is_enough():
+    with pytest.raises(InputError, match="--memory") as refusal:
+        Budget(600_000_000, 2, 2).require(300e6, "this")
+    advised = int(str(refusal.value).split("--memory to ")[1].split("MB")[0])
+    assert 300e6 <= Budget(advised * 10**6, 2, 2).task < 320e6
+
+
+def test_overlapping_jobs_leave_the_process_as_it_was():
+    before, first_in, second_in = pa.default_memory_pool().backend_name, threading.Event(), threading.Event()
+
+    def first():
+        with start(Settings()):
+            first_in.set()
+            second_in.wait()
+
+    (thread := threading.Thread(target=first)).start()
+    first_in.wait()
+    with start(Settings()):
+        second_in.set()
+        thread.join()
+        assert pa.default_memory_pool().backend_name == "system"
+    assert pa.default_memory_pool().backend_name == before
