@@ -21,9 +21,9 @@ def free_port():
 
 
 class Server:
-    def __init__(self, binary, folder):
+    def __init__(self, binary, folder, host="127.0.0.1"):
         self.folder = folder
-        address = f"127.0.0.1:{free_port()}"
+        address = f"{host}:{free_port()}"
         self.endpoint = f"http://{address}"
         self.command = [binary, "server", "--quiet", "--address", address, str(folder / "data")]
         self.environment = {
@@ -112,11 +112,14 @@ class Bucket:
             self.server.process.send_signal(signal.SIGCONT)
 
 
+def find_minio():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return shutil.which("minio") or shutil.which("minio", path=cache / "lsa-dask/s3/bin")
+
+
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    binary = shutil.which("minio") or shutil.which("minio", path=cache / "lsa-dask/s3/bin")
-    if not binary:
+    if not (binary := find_minio()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no S3 server: run .ci/install-s3")
     server = Server(binary, tmp_path_factory.mktemp("s3"))
     yield server

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 
 import pytest
 
@@ -59,12 +58,10 @@ def test_other_settings_share_no_key(read, folder):
     assert not set(old.keys) & set(read(folder, 3000, described(old), lines=True).keys)
 
 
-def test_unchanged_files_are_not_opened(read, folder, tmp_path):
+def test_unchanged_files_are_not_opened(read, folder, tmp_path, monkeypatch):
     old = read(folder, 3000)
-    for path in folder.iterdir():
-        status = path.stat()
-        path.write_bytes(bytes(status.st_size))
-        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    for method in ("open", "read_bytes"):
+        monkeypatch.setattr(Location, method, lambda file: pytest.fail(f"{file} was opened"))
     with start(Settings()) as runtime:
         corpus = plan(folder, Settings(), runtime, Location(tmp_path / "w"), 3000, described(old))
         assert [partition.key for partition in corpus.partitions] == old.keys
