@@ -19,6 +19,8 @@ from lsa_dask.store.model import StoredDocuments
 from lsa_dask.store.vectors import vector_names, vectors_of
 
 _FOOTERS_AT_ONCE = 16  # an object store answers each slowly
+# As Dask has them, or every join with another frame would warn.
+_STRINGS = dict.fromkeys([pa.string(), pa.large_string()], pd.StringDtype("pyarrow"))
 
 
 def frame(files: Sequence[Location]) -> dd.DataFrame:
@@ -80,7 +82,7 @@ def _read_frame(
 
 def _to_pandas(table: pa.Table, gappy: frozenset[str]) -> pd.DataFrame:
     """A null would turn whole numbers into rounded floats, and only in the partitions that have one."""
-    converted = table.to_pandas()
+    converted = table.to_pandas(types_mapper=_STRINGS.get)
     for field in table.schema:
         if field.name in gappy and (pa.types.is_integer(field.type) or pa.types.is_boolean(field.type)):
             converted[field.name] = table[field.name].to_pandas(types_mapper=pd.ArrowDtype)
