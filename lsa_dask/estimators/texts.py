@@ -53,7 +53,7 @@ def parts_of(X: Any) -> tuple[list[Delayed], Sequence[float]]:
 
 
 def _column(X: Any) -> Any:
-    if not hasattr(X, "columns") and getattr(X, "ndim", 1) == 1:
+    if getattr(X, "ndim", 2 if hasattr(X, "columns") else 1) == 1:
         return X
     width = len(X.columns) if hasattr(X, "columns") else X.shape[-1] if X.ndim == 2 else 0
     if width != 1:
