@@ -80,8 +80,9 @@ class Result(ABC, Generic[S]):
 
         if self.folder:
             return frame([self.folder / name for name in self.manifest["documents"]])
-        nodes = [task(_to_pandas, table) for table in self.tables()]
-        schema = schema_of(parts_of(self.model)[0])
+        refs = parts_of(self.model)
+        nodes = [task(_to_pandas, table, ref.first) for ref, table in zip(refs, self.tables(), strict=True)]
+        schema = schema_of(refs[0])
         keys = [schema.field(name) for name in key_columns(schema, self.model.settings.unit == "sentence")]
         meta = _to_pandas(self._as_written(pa.schema([*keys, *self.scorer.schema]).empty_table()))
         # Dask would take the columns of arrays for text, and turn them into strings.
@@ -145,5 +146,11 @@ def keyed(ref: PartRef, scored: pa.Table, sentences: bool) -> pa.Table:
     return pa.Table.from_arrays(keys.columns + scored.columns, keys.column_names + scored.column_names)
 
 
-def _to_pandas(table: pa.Table) -> "pandas.DataFrame":
-    return table.to_pandas()
+def _to_pandas(table: pa.Table, first: int = 0) -> "pandas.DataFrame":
+    """Whole numbers stay whole beside nulls, and the index counts on from `first`."""
+    import pandas
+
+    def exact(kind: pa.DataType) -> Any:
+        return pandas.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None
+
+    return table.to_pandas(types_mapper=exact).set_axis(pandas.RangeIndex(first, first + len(table)))

@@ -81,7 +81,8 @@ class Mining(Space):
         from lsa_dask.analysis.discriminant.source import READING
 
         call = self._call(output, settings, config, progress, "id", *READING)
-        as_given = {name: settings.get(name) for name in READING}
+        # How the model's input was written says nothing of the labels.
+        as_given: dict[str, Any] = {name: settings.get(name) for name in READING}
         call = call._replace(settings=replace(call.settings, **as_given))
         return find_discriminant(call, label, labels, test, seed)
 

@@ -1,7 +1,8 @@
 """The one object that users hold."""
 
-from lsa_dask.api.space import Space
+from lsa_dask.api.mining import Mining
+from lsa_dask.api.retrieval import Retrieval
 
 
-class Model(Space):
+class Model(Retrieval, Mining):
     """A fitted space. Get one from `fit` or `load`."""

@@ -15,6 +15,13 @@ def register(commands: options.Commands) -> None:
     options.add_model(parser)
     options.add_inputs(parser)
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the folder or URL to write")
+    parser.add_argument(
+        "--with",
+        dest="with_",
+        action="append",
+        metavar="DIR",
+        help="add the columns of saved topics, clusters or a discriminant; may be repeated",
+    )
     options.add_settings(parser, "input", "output", "run", defaults=False)
     options.add_frozen_settings(parser)
 
@@ -27,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
         manifest = model.transform(
             Inputs(args.inputs),
             args.output,
+            with_=args.with_,
             config=args.config,
             progress=progress,
             **options.given_settings(args),

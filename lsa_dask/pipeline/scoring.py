@@ -79,7 +79,7 @@ def attach(
 
 
 def columns_of(attached: Sequence[Attached], space: Subspace, cells: Csr, folded: Folded) -> dict[str, Any]:
-    columns = {}
+    columns: dict[str, Any] = {}
     for each in attached:
         columns |= zip(each.names, each.scorer.score(space, cells, folded).columns, strict=True)
     return columns

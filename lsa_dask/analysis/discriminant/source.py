@@ -30,7 +30,7 @@ def plan_labels(job: Analysis, source: Any, names: list[str]) -> corpus.Corpus:
         except InputError as error:
             if "columns of strings" not in str(error):
                 raise
-        source = _typed_frame(list_files(paths, job.settings.storage_options, False))
+        source = _typed_frame(list_files(paths, job.settings.storage_options, False, {}))
     return _plan(job, _with_blank_text(source, names[0]), _NO_TEXT, names)
 
 
@@ -67,7 +67,7 @@ def _typed_frame(files: list[File]) -> Any:
         lines=kind == "jsonl",
         blocksize=_PARTITION_BYTES if splits else None,
         storage_options=first.storage_options,
-        convert_dates=False,
+        dtype=False,
         dtype_backend="pyarrow",
     )
 

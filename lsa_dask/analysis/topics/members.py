@@ -44,7 +44,7 @@ def public_table(members: TermSpace, files: TermFiles, numbers: np.ndarray) -> p
 
 def state_table(members: TermSpace) -> pa.Table:
     """By key, because the commonest spelling of a term may change from one model to the next."""
-    places = np.flatnonzero(members.vectors.any(axis=1)[members.rows])
+    places = np.flatnonzero(np.count_nonzero(members.vectors, axis=1)[members.rows])
     keys, weights = members.keys.take(places), members.vectors[members.rows[places]]
     return arrays.table({"hash": keys.hashes, "key": keys.strings, "vector": fixed_lists(weights)})
 
