@@ -76,14 +76,14 @@ def test_fits_that_hold_every_thread_and_use_the_cluster_finish(texts):
 
 
 def test_parallel_post_fit_of_texts(client, texts, labels):
-    series = dd.from_pandas(pd.Series(texts), 3)
-    series = series[series.index >= 100]  # leaves a partition empty
+    frame = dd.from_pandas(pd.DataFrame({"text": texts}), 3)
+    later = frame[frame.text.isin(texts[100:])]  # leaves a partition empty
     lsa = ParallelPostFit(LSA(8)).fit(texts)
     assert_allclose(
-        lsa.transform(series).compute(scheduler=client), lsa.estimator.transform(texts[100:]), atol=1e-6
+        lsa.transform(later).compute(scheduler=client), lsa.estimator.transform(texts[100:]), atol=1e-6
     )
     whole = ParallelPostFit(make_pipeline(LSA(8), RidgeClassifier())).fit(texts, labels)
-    predicted = whole.predict(dd.from_pandas(pd.Series(texts), 3)).compute(scheduler=client)
+    predicted = whole.predict(frame).compute(scheduler=client)
     assert_array_equal(predicted, whole.estimator.predict(texts))
 
 
