@@ -112,7 +112,7 @@ def test_files_of_queries(cli, model, name, content, flags):
 
 
 def test_a_batch_that_outgrows_memory_is_answered_in_groups(model):
-    queries = make_texts(1500, seed=2)
+    queries = make_texts(2500, seed=2)
     tight = model.search_batch(queries, n=100, memory="450MB", workers=1)
     assert tight["rank"].num_chunks > 1
     assert tight == model.search_batch(queries, n=100)

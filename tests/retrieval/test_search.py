@@ -168,3 +168,17 @@ def test_a_cluster_gives_the_same_answers(model, client):
 def test_bad_arguments(model, arguments, message):
     with pytest.raises(InputError, match=message):
         model.search(**{"query": "w1"} | arguments)
+
+
+def test_a_shard_that_was_written_as_several_files(fit, texts, tmp_path):
+    model, added = fit(texts, k=100, language="none"), make_texts(25_000, seed=1)
+    table = pa.table({"id": range(400, 25_400), "text": added})
+    model.transform(table, tmp_path / "split", memory="450MB", workers=1, shard_size="16MB")
+    model.transform(table, tmp_path / "whole")
+    assert len(list((tmp_path / "split" / "documents").iterdir())) > 1
+
+    def answers(folder):
+        hits = model.search("w3 w4 only1x24993", 50, in_=folder) + model.similar(doc=25_000, in_=folder)
+        return [(hit["id"], hit["snippet"], round(hit["score"], 4)) for hit in hits]
+
+    assert answers(tmp_path / "split") == answers(tmp_path / "whole")

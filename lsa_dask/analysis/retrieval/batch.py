@@ -26,7 +26,7 @@ from lsa_dask.storage import Location
 _PARTITION_BYTES = 4 << 20
 _MOST_QUERIES = 1 << 14
 # A place in a ranking, with those of the rankings that are merged into it and room to sort them.
-_PLACE_BYTES = 400
+_PLACE_BYTES = 200
 
 
 class BatchSearch:
@@ -72,7 +72,7 @@ class BatchSearch:
 
     def _results(self) -> Iterator[pa.Table]:
         runtime, marks = self.collection.runtime, {"model_id": self.collection.model.id}
-        runtime.budget.require(self.n * _PLACE_BYTES / 8, f"{self.n:,} results of a query", "lower -n")
+        runtime.budget.require(self.n * _PLACE_BYTES / 4, f"{self.n:,} results of a query", "lower -n")
         for queries in self._read():
             for group in self._groups(queries):
                 yield self._answer(group).replace_schema_metadata(marks)

@@ -94,7 +94,7 @@ def rank_documents(
         task(_scan, shelf, ref, queries, n, postings.get((ref.folder, ref.shard.name)), barred.get(ref.first))
         for ref in collection.parts
     ]
-    ranking, used = collection.runtime.compute([tree(partial(merge, n), scans), known])
+    ranking, used = collection.runtime.compute([tree(partial(merge, n), scans, 4), known])
     return ranking, used
 
 
