@@ -1,6 +1,5 @@
 """Plans files: surveys each, cuts the large ones, and makes the tasks that read them."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow as pa
 from lsa_dask.corpus import formats
 from lsa_dask.corpus.batch import Batch, Shape
 from lsa_dask.corpus.columns import Request, fold
+from lsa_dask.corpus.companions import without_companions
 from lsa_dask.corpus.layout import Part, shape_of, summary
 from lsa_dask.corpus.listing import File, digest, list_files
 from lsa_dask.corpus.partition import Corpus, Partition
@@ -22,8 +22,7 @@ from lsa_dask.settings import AUTO_ENCODING
 from lsa_dask.storage import Location
 from lsa_dask.version import __version__
 
-_ABOUT_THE_DATA = re.compile(r"(?i)(readme|license|licence|notice|copying)(\.\w+)?")
-_SHOWN_OPTIONS = ("compression", "encoding", "sheet", "delimiter", "quote", "header", "skip_rows")
+_SHOWN_OPTIONS = ("compression", "encoding", "sheet", "records", "delimiter", "quote", "header", "skip_rows")
 
 
 def plan_files(
@@ -39,7 +38,7 @@ def plan_files(
 ) -> Corpus:
     settings = request.settings
     named = ", ".join(str(Location(path)) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
-    files, notes = _without_readmes(list_files(paths, settings.storage_options, allow_empty, names))
+    files, notes = without_companions(list_files(paths, settings.storage_options, allow_empty, names))
     listed, files = files, [file for file in files if _may_match(file, request)]
     if len(files) < len(listed):
         notes.append(f"--where left {len(listed) - len(files):,} files unopened; their rows are not counted.")
@@ -60,6 +59,12 @@ def plan_files(
         raise InputError(f"{named}: a Matrix Market file numbers its own rows, so it must be the only input.")
     if read_as == ["text"] and not allow_empty:
         notes.append(f"{found[0][0].name} was read as one document. If each line is one, add --lines.")
+    loose = [file.name for file, survey in found if survey.reading.format == "text" and not file.direct]
+    if loose and any(survey.reading.names for _, survey in found):
+        notes.append(
+            f"Beside the tables, each other file was read as one document ({len(loose):,}, such as "
+            f"{loose[0]}). To read tables only, give a glob such as 'DIR/*.csv'."
+        )
 
     parts = [Part(str(f), s.reading.roles, s.reading.types, s.reading.names) for f, s in found]
     hive = list(dict.fromkeys(name for file, _ in found for name in file.hive))
@@ -106,15 +111,6 @@ def plan_files(
 def _salt(request: Request, encoding: str | None) -> str:
     reading = request.settings.of("input") | {"on_duplicate": None, "encoding": encoding}
     return digest(__version__, reading, request.optional)
-
-
-def _without_readmes(files: list[File]) -> tuple[list[File], list[str]]:
-    """Beside tables, a README describes the data and is no part of it."""
-    about = {f for f in files if not f.direct and _ABOUT_THE_DATA.fullmatch(f.location.name)}
-    rest = [file for file in files if file not in about]
-    if about and rest and all(formats.named_format(file) not in (None, "text") for file in rest):
-        return rest, [f"Left out {', '.join(sorted(file.name for file in about)[:5])}: not a table."]
-    return files, []
 
 
 def _may_match(file: File, request: Request) -> bool:

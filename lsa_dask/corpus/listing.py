@@ -17,7 +17,10 @@ from lsa_dask.storage import Location, MissingError
 from lsa_dask.storage.layout import MARKER
 
 _HIVE = re.compile(r"([^=]+)=(.*)")
-_LITTER = re.compile(r"(?i)\..*|~\$.*|.*(~|\.crc|_\$folder\$)|thumbs\.db|desktop\.ini|_[^=]*")
+_LITTER = re.compile(
+    r"(?i)\..*|~\$.*|#.*#|_[^=]*|thumbs\.db|desktop\.ini|icon\r"
+    r"|[^=]*\.(bak|orig|sw[op]|tmp|crdownload)|.*(~|\.crc|_\$folder\$)"
+)
 _PAGE = re.compile(r"_.*\.(txt|md|rst)")
 _STAMPS = ("ETag", "etag", "generation", "md5Hash", "mtime", "LastModified", "last_modified", "Last-Modified")
 

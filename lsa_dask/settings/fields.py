@@ -119,6 +119,10 @@ class Settings:
     storage_options: dict[str, Any] | None = field(
         default=None, repr=False, metadata={"group": "run", "convert": v.table}
     )
+    #: The input settings that came from an earlier model, and that nobody gave for these files.
+    inherited: tuple[str, ...] = field(
+        default=(), repr=False, compare=False, metadata={"group": "origin", "convert": v.strings}
+    )
 
     def __post_init__(self) -> None:
         for spec in fields(self):

@@ -20,7 +20,7 @@ def resolve(
     """The settings of a fit. A refresh starts from the `earlier` model's, unless another preset is named."""
     chosen = _chosen(given, config)
     if earlier and chosen.get("preset", earlier["preset"]) == earlier["preset"]:
-        return Settings(**_for_new_files(earlier) | {"align": True} | chosen)
+        return Settings(**_for_new_files(earlier, chosen) | {"align": True} | chosen)
     preset = Settings(preset=chosen.get("preset", "default")).preset
     return Settings(**PRESETS[preset] | chosen)
 
@@ -29,7 +29,7 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config 
     """The settings of a job on a stored model, whose terms and space are frozen."""
     chosen = _chosen(given, config)
     # The fit's row filter chose its training rows, and would silently drop new documents.
-    inherited = Settings(**_for_new_files(stored) | {"where": ()})
+    inherited = Settings(**_for_new_files({**stored, "where": ()}, chosen))
     settings = Settings(**vars(inherited) | chosen)
     for name in names_in("preset", "terms", "space"):
         if getattr(settings, name) != getattr(inherited, name):
@@ -45,10 +45,14 @@ def storage_options_in(given: Mapping[str, Any], config: Config = None) -> dict[
     return Settings(storage_options=_chosen(given, config).get("storage_options")).storage_options
 
 
-def _for_new_files(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The encoding that a fit was told must not garble later files that are plainly Unicode."""
+def _for_new_files(stored: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """What a fit was told about its own files must not garble later ones that plainly differ."""
     encoding = stored.get("encoding")
-    return {**stored, "encoding": encoding and AUTO_ENCODING + encoding.removeprefix(AUTO_ENCODING)}
+    return {
+        **stored,
+        "encoding": encoding and AUTO_ENCODING + encoding.removeprefix(AUTO_ENCODING),
+        "inherited": [name for name in names_in("input") if name not in chosen],
+    }
 
 
 def _chosen(given: Mapping[str, Any], config: Config) -> dict[str, Any]:
@@ -66,7 +70,7 @@ def _read(config: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _known(values: Mapping[str, Any], place: str) -> dict[str, Any]:
-    names = [spec.name for spec in fields(Settings)]
+    names = [spec.name for spec in fields(Settings) if spec.metadata["group"] != "origin"]
     known = {}
     for typed, value in values.items():
         name = typed.replace("-", "_")

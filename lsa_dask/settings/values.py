@@ -77,7 +77,7 @@ def strings(value: Any) -> tuple[str, ...]:
 def conditions(value: Any) -> tuple[str, ...]:
     if isinstance(value, Mapping):
         value = [
-            f"{column}={wanted}"
+            f"{column}={'' if wanted is None else wanted}"
             for column, values in value.items()
             for wanted in (values if isinstance(values, list | tuple | set) else [values])
         ]
@@ -101,7 +101,7 @@ def size(value: Any) -> int:
     try:
         if (n_bytes := parse_bytes(value)) > 0:
             return n_bytes
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, OverflowError, TypeError, ValueError):
         pass
     raise ValueError("a size such as 512MB or 2GiB")
 

@@ -17,6 +17,10 @@ LAYOUTS = {
     "array.jsonl": json.dumps,
     "pretty.json": lambda records: json.dumps(records, indent=2),
     "objects.json": lambda records: "\n".join(json.dumps(record, indent=1) for record in records),
+    "wrapped.json": lambda records: json.dumps(
+        {"né": {"a": [{}]}, "data": records, "more": [1, {"b": "],"}]}
+    ),
+    "wrapped-pretty.json": lambda records: json.dumps({"message": "ok", "data": records}, indent=1),
     "no-extension": lambda records: "\n".join(map(json.dumps, records)),
 }
 
@@ -93,7 +97,7 @@ def test_a_late_change_of_type_is_reported(read, write):
 
 @pytest.mark.parametrize(
     "content",
-    [{"text": ["one doc", "two doc"]}, {"text": {"0": "a", "1": "b"}}, {"s": "ok", "data": RECORDS}],
+    [{"text": ["one doc", "two doc"]}, {"text": {"0": "a", "1": "b"}}, {"hits": {"n": 4, "hits": RECORDS}}],
 )
 def test_one_object_around_the_documents_is_not_one_document(read, write, content):
     with pytest.raises(InputError, match="one JSON object"):
@@ -119,3 +123,50 @@ def test_a_folder_with_one_object_in_each_file(read, write, tmp_path):
 def test_rows_as_arrays_are_not_tokens(read, write, rows):
     with pytest.raises(InputError, match="rows as arrays"):
         read(write("t.json", json.dumps(rows)))
+
+
+@pytest.mark.parametrize("shard_bytes", [1 << 24, 1 << 18])
+def test_a_wrapper_longer_than_the_sample_is_split(read, write, shard_bytes):
+    records = [{"id": i, "body": "word " * 100} for i in range(3000)]
+    got = read(write("t.json", json.dumps({"posts": records, "links": [{"next": None}]})), shard_bytes)
+    assert got.ids == list(range(3000))
+    assert got.corpus.inputs[0]["records"] == "posts"
+    assert (len(got.batches) > 1) == (shard_bytes < 1 << 20)
+
+
+@pytest.mark.parametrize("shard_bytes", [1 << 24, 32])
+def test_a_wrapper_cut_short_anywhere_is_refused(read, write, shard_bytes):
+    whole = json.dumps({"data": [{"text": "a"}, {"text": "b"}], "n": 2}, indent=1)
+    for length in range(1, len(whole)):
+        with pytest.raises(InputError):
+            read(write("t.json", whole[:length]), shard_bytes)
+
+
+def test_a_large_wrapper_cut_short_is_refused(read, write):
+    whole = json.dumps({"data": [{"text": "word " * 100}] * 3000, "n": 2})
+    for missing in range(1, 14):
+        with pytest.raises(InputError, match=r"ends|not valid JSON"):
+            read(write("t.json", whole[:-missing]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"train": RECORDS, "test": RECORDS},
+        {"comments": RECORDS, "body": "the post"},
+        {"body": "the post", "comments": RECORDS},
+    ],
+)
+def test_a_wrapper_with_text_in_two_places_is_refused(read, write, content):
+    with pytest.raises(InputError, match=r"text under both|one JSON object"):
+        read(write("t.json", json.dumps(content)))
+
+
+def test_a_document_with_comments_is_no_wrapper(read, write):
+    assert read(write("t.json", json.dumps({"comments": RECORDS, "text": "post"}))).texts == ["post"]
+
+
+def test_a_late_change_of_spelling_is_not_read_as_missing(read, write):
+    path = write("t.jsonl", '{"text": "%s"}\n' % ("a" * 999) * 2200 + '{}\n{"Text": "b"}\n')
+    with pytest.raises(InputError, match="line 2202: the field 'text' of earlier records is spelt 'Text'"):
+        read(path)

@@ -47,9 +47,10 @@ def survey(file: File, request: Request, shard_bytes: int) -> Survey:
     named = named_format(file)
     if named == "parquet":
         return parquet.survey(file, request, shard_bytes) if file.size else EMPTY
+    from lsa_dask.corpus.formats.inherited import survey_fitting
     from lsa_dask.corpus.formats.recognize import survey_content
 
-    return survey_content(file, named, request, shard_bytes)
+    return survey_fitting(lambda each: survey_content(file, named, each, shard_bytes), request, file)
 
 
 def cut(file: File, reading: Reading, shard_bytes: int, work: Location) -> list[Span]:

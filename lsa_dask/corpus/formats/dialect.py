@@ -64,6 +64,8 @@ def _dialects(head: Head, request: Request, usual: str) -> Iterator[dict[str, An
         given["delimiter"] = _character("--delimiter", settings.delimiter, _DELIMITERS | {"space": " "})
     if settings.quote is not None:
         given["quote"] = _character("--quote", settings.quote, _QUOTES)
+    if given.get("delimiter", usual) == given.get("quote", '"'):
+        raise InputError("The delimiter and the quote are the same character. Change --delimiter or --quote.")
     yield {"delimiter": usual, "quote": '"'} | given
 
     from clevercsv import Detector
@@ -75,7 +77,7 @@ def _dialects(head: Head, request: Request, usual: str) -> Iterator[dict[str, An
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         found = Detector().detect("".join(lines) or "\n", delimiters=delimiters)
-    if found and found.delimiter:
+    if found and found.delimiter and found.delimiter != given.get("quote"):
         # A sample without quotes says nothing against them, and only TSV is commonly written without.
         yield {"delimiter": found.delimiter, "quote": '"'} | given
         is_literal = found.delimiter == "\t" and not _DOUBLED_QUOTES.search(text)

@@ -1,5 +1,6 @@
 """Finds the layout of a JSON file, and its fields and their types, from its first records."""
 
+import json
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -10,7 +11,8 @@ import pyarrow as pa
 from lsa_dask.corpus import batch
 from lsa_dask.corpus.batch import Reject
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, choose, fold, listed
-from lsa_dask.corpus.formats.framing import BLANK
+from lsa_dask.corpus.formats import json_wrapper
+from lsa_dask.corpus.formats.framing import BLANK, Frames
 from lsa_dask.corpus.formats.json_records import PYTHON_TYPES, frame, loaded
 from lsa_dask.corpus.formats.records import Block, survey_of
 from lsa_dask.corpus.formats.stream import Head, bom_length, decoded, head_of
@@ -22,9 +24,10 @@ from lsa_dask.errors import InputError
 
 def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: bool) -> Survey:
     options = head.options | _layout(head.data, by_line)
-    data = head.data[options["start"] :]
-    frames = frame(data, head.whole, options)
-    frames = frames.only(frames.widths != BLANK)
+    data, frames = _framed(head, options)
+    if not by_line and options["layout"] != "array" and _is_one_object(data, frames, head, request):
+        options |= json_wrapper.find(head.data, options["start"], request.settings.text) or {}
+        data, frames = _framed(head, options)
     if not len(frames.starts):
         if head.whole:
             return EMPTY
@@ -33,6 +36,8 @@ def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: 
         more = head_of(file, min(16 * len(head.data), batch.MAX_RECORD + 1))
         return survey(file, decoded(more, options["encoding"]), request, shard_bytes, by_line)
     block = Block(data, frames, frames.lines, options["line"] + 1 + frames.lines, False)
+    if "records" in options:
+        block = json_wrapper.within_array(block)[0]
     rejects: list[Reject] = []
     records = [record for _, record in loaded(block, options, rejects)]
     if not records:
@@ -41,8 +46,12 @@ def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: 
     if options["bare"] and _are_rows(records):
         raise InputError(f"{file} holds a table's rows as arrays. Save each row as an object, or save CSV.")
     columns = _columns([{"text": r} for r in records] if options["bare"] else records)
-    if len(records) == 1 and not by_line and options["layout"] != "array":
-        _refuse_wrapper(file, records[0], request)
+    is_alone = len(records) == 1 and not by_line and options["layout"] != "array"
+    if is_alone and (inner := _wrapped(records[0], request)):
+        raise InputError(
+            f"{file} is one JSON object, with further values under {listed(inner)}. Save the documents as "
+            "an array of objects or as JSON Lines, or name its own text with --text."
+        )
     schema = pa.schema([(name, _type(values, head.whole)) for name, values in columns.items()])
     roles = choose(
         schema,
@@ -67,6 +76,22 @@ def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: 
     return survey_of(file, head, reading, shard_bytes)
 
 
+def _framed(head: Head, options: dict[str, Any]) -> tuple[bytes, Frames]:
+    data = head.data[options["start"] :]
+    frames = frame(data, head.whole, options)
+    return data, frames.only(frames.widths != BLANK)
+
+
+def _is_one_object(data: bytes, frames: Frames, head: Head, request: Request) -> bool:
+    """Whether the file is a single value that is not known to be a document."""
+    if not head.whole or len(frames.starts) != 1:
+        return not len(frames.starts)
+    try:
+        return bool(_wrapped(json.loads(data), request))
+    except (ValueError, RecursionError):
+        return False
+
+
 def _layout(data: bytes, by_line: bool) -> dict[str, Any]:
     start = bom_length(data)
     array = re.compile(rb"\s*\[(?=\s*[{\]])" if by_line else rb"\s*\[").match(data, start)
@@ -79,19 +104,20 @@ def _layout(data: bytes, by_line: bool) -> dict[str, Any]:
     return {"layout": "objects" if is_spread else "lines", "start": start, "line": 0}
 
 
-def _refuse_wrapper(file: File, record: Any, request: Request) -> None:
+def _wrapped(record: Any, request: Request) -> list[str]:
     """A file that is one object usually holds its records inside, or a table by column."""
     fields = {fold(name): value for name, value in record.items()} if isinstance(record, dict) else {}
     strings = {name for name, value in fields.items() if isinstance(value, str)}
     inner = [name for name, value in fields.items() if isinstance(value, list | dict) and len(value) > 1]
+    inner += [name for name in json_wrapper.USUAL_KEYS if _is_one_record(fields.get(name))]
     has_records = any(isinstance(fields[name], list) and isinstance(fields[name][0], dict) for name in inner)
     named = {fold(name) for name in request.settings.text} or {"text"}
-    is_document = strings & named or any("." in name for name in named)
-    if inner and not is_document and (has_records or not any(map(TEXT_NAMES.fullmatch, strings))):
-        raise InputError(
-            f"{file} is one JSON object, with further values under {listed(inner)}. Save the documents as "
-            "an array of objects or as JSON Lines, or name its own text with --text."
-        )
+    is_document = strings & named or any("." in name and name.partition(".")[0] in fields for name in named)
+    return inner if not is_document and (has_records or not any(map(TEXT_NAMES.fullmatch, strings))) else []
+
+
+def _is_one_record(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict)
 
 
 def _are_rows(records: list[Any]) -> bool:

@@ -9,8 +9,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
+from lsa_dask import arrays
 from lsa_dask.corpus import batch
 from lsa_dask.corpus.batch import Reject, Rows
+from lsa_dask.corpus.columns import fold
+from lsa_dask.corpus.formats import json_wrapper
 from lsa_dask.corpus.formats.framing import MALFORMED, Frames, frame_rows, frame_values
 from lsa_dask.corpus.formats.records import Block, Records
 from lsa_dask.corpus.source import whole_characters
@@ -26,11 +29,15 @@ PYTHON_TYPES: dict[pa.DataType, set[type]] = {
 def frame(data: bytes, final: bool, options: dict[str, Any]) -> Frames:
     if options["layout"] == "lines":
         return frame_rows(data, final, {})
+    if "records" in options:
+        return json_wrapper.frame(data, final)
     return frame_values(data, final, options["layout"] == "array")
 
 
 def parse(block: Block, reading: Reading) -> Rows:
-    rejects = []
+    rejects: list[Reject] = []
+    if "records" in reading.options and block.is_last:
+        block, rejects = json_wrapper.without_tail(block, reading)
     if reading.options["layout"] == "array" and block.is_last and block.data.rstrip().endswith(b","):
         line = int(block.lines[-1]) if len(block.lines) else 0
         rejects.append(Reject(line, "the file ends before its array does", "", "Restore it"))
@@ -66,9 +73,23 @@ def _by_arrow(block: Block, reading: Reading) -> pa.Table | None:
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             arrow_json.ParseOptions(pa.schema(reading.types), True, "ignore"),
         )
-        if len(table) == len(frames.starts):
+        if len(table) == len(frames.starts) and not _hides_text(block, table, reading):
             return table
     return None
+
+
+def _hides_text(block: Block, table: pa.Table, reading: Reading) -> bool:
+    """Arrow gives a null for a text under another spelling, as it does for no text."""
+    for name in reading.roles.text:
+        if table[name].null_count:
+            textless = block.only(~arrays.present(table[name].combine_chunks()))
+            if any(_respelt(record, name) for _, record in loaded(textless, reading.options, [])):
+                return True
+    return False
+
+
+def _respelt(record: dict[str, Any], name: str) -> str | None:
+    return None if name in record else next((key for key in record if fold(key) == fold(name)), None)
 
 
 def loaded(block: Block, options: dict[str, Any], rejects: list[Reject]) -> Iterator[tuple[int, Any]]:
@@ -90,6 +111,9 @@ def loaded(block: Block, options: dict[str, Any], rejects: list[Reject]) -> Iter
 def _row(record: Any, reading: Reading) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise ValueError("the record is not a JSON object")
+    for name in reading.roles.text:
+        if other := _respelt(record, name):
+            raise ValueError(f"the field {name!r} of earlier records is spelt {other!r} here")
     return {name: _value(_field(record, name), kind, name) for name, kind in reading.types.items()}
 
 
