@@ -20,7 +20,7 @@ def resolve(
     """The settings of a fit. A refresh starts from the `earlier` model's, unless another preset is named."""
     chosen = _chosen(given, config)
     if earlier and chosen.get("preset", earlier["preset"]) == earlier["preset"]:
-        return Settings(**_for_new_files(earlier, chosen) | {"align": True} | chosen)
+        return Settings(**_for_new_files({**earlier, "align": True}, chosen) | chosen)
     preset = Settings(preset=chosen.get("preset", "default")).preset
     return Settings(**PRESETS[preset] | chosen)
 
