@@ -173,7 +173,7 @@ def test_bad_arguments(model, arguments, message):
 def test_a_shard_that_was_written_as_several_files(fit, texts, tmp_path):
     model, added = fit(texts, k=100, language="none"), make_texts(25_000, seed=1)
     table = pa.table({"id": range(400, 25_400), "text": added})
-    model.transform(table, tmp_path / "split", memory="450MB", workers=1, shard_size="16MB")
+    model.transform(table, tmp_path / "split", memory="410MB", workers=1, shard_size="16MB")
     model.transform(table, tmp_path / "whole")
     assert len(list((tmp_path / "split" / "documents").iterdir())) > 1
 
