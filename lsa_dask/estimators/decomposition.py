@@ -18,7 +18,7 @@ from lsa_dask.linalg.svd import truncated_svd
 from lsa_dask.matrix.columns import Columns
 from lsa_dask.matrix.repartition import Piece, by_term
 from lsa_dask.matrix.tiling import is_wide, keep_tiles
-from lsa_dask.pipeline.axes import _NEAR_TIE
+from lsa_dask.pipeline.axes import NEAR_TIE
 from lsa_dask.runtime import Node, Runtime, task, tree
 from lsa_dask.settings import Settings
 
@@ -88,7 +88,7 @@ def decompose(runtime: Runtime, matrix: Surveyed, settings: Settings, dtype: np.
 
 def _signs(blocks: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
     """Each component's largest loading is positive, and near-ties go to the first column."""
-    least = np.max([np.abs(block).max(axis=0, initial=0) for block in blocks], axis=0) * (1 - _NEAR_TIE)
+    least = np.max([np.abs(block).max(axis=0, initial=0) for block in blocks], axis=0) * (1 - NEAR_TIE)
     signs, firsts = np.ones(len(least), blocks[0].dtype), np.full(len(least), np.inf)
     for block, names in zip(blocks, columns, strict=True):
         for row, j in zip(*np.divmod(np.flatnonzero(np.abs(block) >= least), len(least)), strict=True):

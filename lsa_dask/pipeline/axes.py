@@ -19,7 +19,7 @@ from lsa_dask.settings import Settings
 from lsa_dask.storage import Output, Staged
 from lsa_dask.store import terms as stored_terms
 
-_NEAR_TIE = 1e-5
+NEAR_TIE = 1e-5
 _LEADING_COMPONENTS = 5
 _LEADING_TERMS = 8
 
@@ -45,7 +45,7 @@ def orient(matrix: WeightedMatrix, factors: Factors) -> Oriented:
     runtime, chunks = matrix.runtime, factors.axes.chunks
     forms = [task(stored_terms.spellings, terms) for terms in matrix.vocabulary.partitions]
     forms, peaks = runtime.run(forms, [task(_peaks, chunk) for chunk in chunks])
-    least = np.max(peaks, axis=0) * (1 - _NEAR_TIE)
+    least = np.max(peaks, axis=0) * (1 - NEAR_TIE)
     found: list[_Candidates] = runtime.compute(
         [task(_candidates, *args, least) for args in zip(chunks, forms, peaks, strict=True)]
     )

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+import dask.order
 import distributed
+from dask.core import get_dependencies
 
 from lsa_dask.errors import LsaError
 from lsa_dask.runtime import cluster, process
@@ -18,7 +20,7 @@ from lsa_dask.runtime.progress import Progress
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location
 
-_TASKS_PER_GRAPH = 1000  # keeps a graph far below the size at which Dask warns
+_TASKS_PER_GRAPH = 2000  # keeps a graph far below the size at which Dask warns
 _UNLIMITED_WORKER = 4 << 30
 
 
@@ -49,12 +51,19 @@ class ClusterRuntime(Runtime):
         check_workers(self.client, readable, writable)
 
     def _submit(self, nodes: Sequence[Node]) -> list[distributed.Future]:
-        futures = {node.key: node.kept for node in nodes if node.fn is None}
-        wanted = [node for node in nodes if node.fn]
-        for first in range(0, len(wanted), _TASKS_PER_GRAPH):
-            batch = wanted[first : first + _TASKS_PER_GRAPH]
-            keys = [node.key for node in batch]
-            futures |= zip(keys, self.client.get(to_dask(batch, None)[0], keys, sync=False), strict=True)
+        """A large graph goes in slices, in the order that Dask would run it."""
+        graph, kept = to_dask(nodes, None)
+        futures, wanted = {node.key: node.kept for node in kept}, {node.key for node in nodes}
+        slices = [list(graph)]
+        if len(graph) > _TASKS_PER_GRAPH:
+            ordered = sorted(graph, key=dask.order.order(graph).__getitem__)
+            slices = [ordered[i : i + _TASKS_PER_GRAPH] for i in range(0, len(ordered), _TASKS_PER_GRAPH)]
+            for keys in slices:
+                wanted |= {d for key in keys for d in get_dependencies(graph, key)}.difference(keys)
+        for keys in slices:
+            if outputs := [key for key in keys if key in wanted]:
+                submitted = self.client.get({key: graph[key] for key in keys}, outputs, sync=False)
+                futures |= zip(outputs, submitted, strict=True)
         return [futures[node.key] for node in nodes]
 
     def _wait(self, futures: Sequence[distributed.Future]) -> None:
@@ -67,7 +76,7 @@ class ClusterRuntime(Runtime):
             self._report(len(futures) - len(pending), len(futures))
             try:
                 with self.client.as_current():
-                    distributed.wait(pending[:_TASKS_PER_GRAPH], timeout=0.5)
+                    distributed.wait(pending[-16:], timeout=0.5)
             except TimeoutError:
                 if self.client.nthreads():
                     staffed = time.monotonic()

@@ -1,5 +1,6 @@
 import gc
 import operator
+import os
 import threading
 import weakref
 
@@ -112,3 +113,13 @@ def test_overlapping_jobs_leave_the_process_as_it_was():
         thread.join()
         assert pa.default_memory_pool().backend_name == "system"
     assert pa.default_memory_pool().backend_name == before
+
+
+def test_a_graph_sent_in_slices_runs_each_task_once(client, monkeypatch):
+    monkeypatch.setattr("lsa_dask.runtime.remote._TASKS_PER_GRAPH", 7)
+    with start(Settings(scheduler=client.scheduler.address)) as runtime:
+        draws = [task(os.urandom, 8) for _ in range(30)]
+        kept, fetched = runtime.run(
+            [task(bytes.hex, draw) for draw in draws], [task(bytes.hex, d) for d in draws]
+        )
+        assert runtime.compute([tree("".join, kept)]) == ["".join(fetched)]
