@@ -1,6 +1,6 @@
 """Breaks real jobs, and checks what they leave and what their reruns give. Exits 1 at the first miss.
 
-    python -m benchmarks.faults [FAULT...] [--kills 20] [--documents 6000]
+    python -m benchmarks.faults [FAULT...] [--kills 20] [--seed 0] [--documents 6000]
 
 Needs Linux and the `test` extra; the full disks need root, and the S3 faults MinIO (.ci/install-s3).
 """
@@ -25,6 +25,7 @@ import pyarrow.parquet as pq
 
 import lsa_dask
 from lsa_dask.runtime import Progress
+from lsa_dask.settings import flag
 from lsa_dask.storage import Location
 from tests.production.support import At, write_day, written
 from tests.s3_server import SECRET, Bucket, Server, find_minio
@@ -36,7 +37,8 @@ STAGES = ("plan", "parse", "vocabulary", "weights", "matrix", "solve", "axes", "
 class Trial:
     """A lake, the model that it should give, and jobs on it. With a bucket, their outputs are there."""
 
-    def __init__(self, work: Path, n_documents: int, bucket: Bucket | None = None) -> None:
+    def __init__(self, work: Path, n_documents: int, bucket: Bucket | None = None, seed: int = 0) -> None:
+        self.seed = seed
         self.work, self.lake, self.bucket = work, work / "lake", bucket
         self.root = bucket.url if bucket else str(work)
         self.options = bucket.storage_options if bucket else None
@@ -54,24 +56,27 @@ class Trial:
     def command(self, output: str | Path, *more: str) -> list:
         return ["fit", self.lake, "-o", output, "-k", K, "--shard-size", SHARD_SIZE, "--id", "none", *more]
 
-    def start(self, arguments: list) -> subprocess.Popen:
+    def start(self, arguments: list, stderr: int = subprocess.PIPE) -> subprocess.Popen:
         environment = os.environ | (self.bucket.environment if self.bucket else {})
         command = [sys.executable, "-m", "lsa_dask", *map(str, arguments)]
-        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=environment, text=True, **pipes)
+        return subprocess.Popen(command, env=environment, text=True, stdout=subprocess.PIPE, stderr=stderr)
 
-    def kill(self, arguments: list, seconds: float | None) -> float:
-        """SIGKILL, so long after the job's first line of progress. Returns the time from that to its last."""
+    def pace(self, arguments: list) -> list[float]:
+        """The seconds from each line of an undisturbed job's progress to the next, and then to its result."""
+        with self.start(arguments, stderr=subprocess.STDOUT) as job:
+            lines = [(time.monotonic(), line) for line in job.stdout]
+        assert job.returncode == 0, lines
+        result = next(i for i, (_, line) in enumerate(lines) if line.startswith("Model"))
+        return np.diff([moment for moment, _ in lines[: result + 1]]).tolist()
+
+    def kill(self, arguments: list, pace: list[float], rng: random.Random) -> None:
+        """SIGKILL at a random moment of a random stage, so that short stages get their share."""
+        stage = len(pace) - 1 if rng.random() < 0.25 else rng.randrange(len(pace))  # the last is the commit
         with self.start(arguments) as job:
-            job.stderr.readline()
-            started = time.monotonic()
-            if seconds is None:
-                log = job.stderr.read()
-                assert job.wait() == 0, log
-            else:
-                time.sleep(seconds)
-                job.kill()
-        return time.monotonic() - started
+            for _ in range(stage + 1):
+                job.stderr.readline()
+            time.sleep(rng.uniform(0, pace[stage]))
+            job.kill()
 
     def check(self, model: lsa_dask.Model, wanted: lsa_dask.Model | None = None) -> None:
         """Bit for bit the right model, in a folder that holds nothing else."""
@@ -99,13 +104,13 @@ class Trial:
 
 def kill_driver(trial: Trial, kills: int, overwrite: bool) -> str:
     old = trial.fit(trial.work / "old", OLD_K, snippet=0) if overwrite else None
-    more, rng, seen = ["--overwrite"] * overwrite, random.Random(overwrite), Counter()
-    length = trial.kill(trial.command(f"{trial.root}/timed"), None)
+    more, rng, seen = ["--overwrite"] * overwrite, random.Random(trial.seed), Counter()
+    pace = trial.pace(trial.command(f"{trial.root}/timed"))
     for number in range(kills):
         output = f"{trial.root}/killed-{number}"
         if old:
             trial.fit(output, OLD_K, snippet=0)
-        trial.kill(trial.command(output, *more), rng.uniform(0, length))
+        trial.kill(trial.command(output, *more), pace, rng)
         swapping = (Location(output, trial.options) / "_running/journal.json").exists()
         seen[trial.state(output, old) + " in mid-swap" * swapping] += 1
         trial.check(trial.fit(output, overwrite=overwrite))
@@ -113,13 +118,13 @@ def kill_driver(trial: Trial, kills: int, overwrite: bool) -> str:
 
 
 def kill_transform(trial: Trial, kills: int) -> str:
-    model, rng, seen = trial.right, random.Random(0), Counter()
-    length = trial.kill(["transform", model.path, trial.lake, "-o", trial.work / "whole"], None)
+    model, rng, seen = trial.right, random.Random(trial.seed), Counter()
+    pace = trial.pace(["transform", model.path, trial.lake, "-o", trial.work / "whole"])
     whole = pq.read_table(trial.work / "whole/documents")
     for number in range(kills):
         output = trial.work / f"killed-{number}"
         first = model.transform(trial.lake / "date=2025-01-01", output)
-        trial.kill(["transform", model.path, trial.lake, "-o", output], rng.uniform(0, length))
+        trial.kill(["transform", model.path, trial.lake, "-o", output], pace, rng)
         added = model.transform(trial.lake, output)["counts"]["documents"]
         assert added in (0, len(whole) - first["counts"]["documents"])
         assert pq.read_table(output / "documents") == whole
@@ -193,12 +198,18 @@ def fill_output(trial: Trial, shares: tuple[float, ...] = (0.02, 0.2, 0.4, 0.6, 
 
 
 def fill_spill(trial: Trial) -> str:
-    tight, disk, output = {"k": 400, "memory": "450MB"}, trial.work / "disk", trial.work / "model"
+    tight = {"ngrams": 3, "min_df": 1, "workers": 1, "memory": "410MB"}  # too many terms for this budget
+    disk, output = trial.work / "disk", trial.work / "model"
     old, wanted = trial.fit(trial.work / "old", OLD_K), trial.fit(trial.work / "right", **tight)
     trial.fit(output, OLD_K)
     with small_disk(disk) as leave:
         leave(1 << 20)
-        more = "-k", tight["k"], "--memory", tight["memory"], "--work-dir", disk, "--overwrite"
+        more = [
+            *(f"{flag(name)}={value}" for name, value in tight.items()),
+            "--work-dir",
+            disk,
+            "--overwrite",
+        ]
         message = fails_cleanly(trial, trial.command(output, *more), "space")
         assert trial.state(output, old) == "the old model" and not any(disk.iterdir())
         leave(4 << 30)
@@ -261,6 +272,7 @@ def main() -> None:
     parser.add_argument("faults", nargs="*", metavar="FAULT", help="as named in the output; all by default")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--documents", type=int, default=6000)
+    parser.add_argument("--seed", type=int, default=0, help="chooses the moments of the kills")
     args = parser.parse_args()
     faults = {
         "workers": kill_workers,
@@ -283,7 +295,7 @@ def main() -> None:
                 if name.startswith("s3-"):
                     server = Server(find_minio() or sys.exit("Run .ci/install-s3."), work)
                     server.start()
-                outcome = faults[name](Trial(work, args.documents, server and Bucket(server)))
+                outcome = faults[name](Trial(work, args.documents, server and Bucket(server), args.seed))
                 print(f"{name}: {outcome}", flush=True)
             finally:
                 if server:
