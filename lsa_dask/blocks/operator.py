@@ -13,7 +13,9 @@ from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks import sparse, tall
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.blocks.tall import Tall
-from lsa_dask.runtime import Node, Runtime, Stream, task, tree
+from lsa_dask.runtime import Node, Runtime, Stream, task
+
+_MOST_SUMS = 4
 
 
 class Tile(NamedTuple):
@@ -62,8 +64,11 @@ class Operator:
 
     def _gram(self, panel: Node, width: int, bounds: Sequence[int]) -> Tall:
         partials = [task(_gram_product, Stream(group), panel, self.shift) for group in self.groups]
+        # Every chunk takes from every sum, so many sums are first added whole.
+        while len(partials) > _MOST_SUMS:
+            partials = [task(tall.add, Stream(partials[i : i + 4])) for i in range(0, len(partials), 4)]
         chunks = [
-            tree(tall.add, [task(_take, partial, slice(*rows), width) for partial in partials])
+            task(tall.add, self.runtime.pick(_take, partials, slice(*rows), width, nbytes=math.inf))
             for rows in pairwise(bounds)
         ]
         return Tall(chunks, bounds, width)

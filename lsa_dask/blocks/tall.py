@@ -84,10 +84,11 @@ def rechunk(tall: Tall, bounds: Sequence[int]) -> Tall:
 
 
 def add(arrays: Iterable[np.ndarray]) -> np.ndarray:
-    first, *others = arrays
-    total = first + others[0] if others else first
-    for array in others[1:]:
-        total += array
+    """Holds one of them at a time, beside the sum."""
+    rest = iter(arrays)
+    total = next(rest)
+    for i, array in enumerate(rest):
+        total = np.add(total, array, out=total if i else None)
     return total
 
 

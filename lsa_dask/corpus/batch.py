@@ -226,6 +226,8 @@ def _generated_ids(name: str | None, numbers: np.ndarray) -> pa.Array:
 
 
 def _text(columns: list[pa.ChunkedArray], kind: pa.DataType, place: str) -> pa.ChunkedArray:
+    if kind == pa.null():
+        return pa.chunked_array([pa.nulls(len(columns[0]))])
     if kind == CELL:
         return pc.make_struct(columns[0].cast(pa.string()), columns[1], field_names=["term", "count"])
     text = columns[0].cast(kind)

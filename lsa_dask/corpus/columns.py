@@ -28,6 +28,7 @@ class Request:
 
     settings: Settings
     optional: tuple[str, ...] = ()
+    any_text: bool = False  # the caller wants other columns, and any one will do as the text
 
     @property
     def kept(self) -> list[str]:
@@ -108,7 +109,7 @@ def choose(
     chosen = list(filter(None, text)) or [_obvious_text(schema, [id_, *others.values()], numeric, place)]
     for name in chosen:
         kind = text_type(schema.field(name).type)
-        if kind is None or (len(chosen) > 1 and pa.types.is_list(kind)):
+        if not request.any_text and (kind is None or (len(chosen) > 1 and pa.types.is_list(kind))):
             raise InputError(
                 f"Column {name!r} of {place} holds {schema.field(name).type}. Give --text columns of "
                 f"strings, or one column of token lists. Its columns are {listed(names)}."

@@ -14,6 +14,7 @@ from lsa_dask.corpus.layout import Part, shape_of, summary
 from lsa_dask.corpus.listing import File, digest, list_files
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.pieces import Earlier, Piece, describe, group
+from lsa_dask.corpus.spans import shared_out
 from lsa_dask.corpus.survey import Survey
 from lsa_dask.corpus.where import may_equal
 from lsa_dask.errors import InputError
@@ -85,11 +86,13 @@ def plan_files(
         )
 
     def split() -> list[Partition]:
-        large = [task(formats.cut, f, s.reading, shard_bytes, work) for f, s in found if s.spans is None]
+        size = shared_out(sum(survey.nbytes for _, survey in found), shard_bytes, runtime.threads)
+        large = [task(formats.cut, f, s.reading, size, work) for f, s in found if s.spans is None]
         cuts = iter(runtime.compute(large) if large else ())
         spans = [survey.spans or next(cuts) for _, survey in found]
         whole = [Piece(f, s.reading, each, len(each)) for (f, s), each in zip(found, spans, strict=True)]
-        return list(map(partition, group(whole, earlier, shard_bytes, settings.on_duplicate == "last")))
+        size = shared_out(sum(span.nbytes for each in spans for span in each), shard_bytes, runtime.threads)
+        return list(map(partition, group(whole, earlier, size, settings.on_duplicate == "last")))
 
     fingerprints = [file.fingerprint for file in files]
     return Corpus(

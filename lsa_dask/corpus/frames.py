@@ -16,7 +16,7 @@ from lsa_dask.corpus.listing import digest
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.schema import leaves
 from lsa_dask.corpus.source import as_texts
-from lsa_dask.corpus.spans import even_cuts, serialized, text_bytes
+from lsa_dask.corpus.spans import even_cuts, serialized, shared_out, text_bytes
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Runtime, task
 
@@ -50,10 +50,10 @@ def plan_frame(
         roles = choose(schema, request, _PLACE)
     if lazy:
         frames = source.to_delayed()
-        measured = runtime.compute([task(_measure, frame, roles, shard_bytes) for frame in frames])
+        measured = runtime.compute([task(_measure, frame, roles, shard_bytes, 1) for frame in frames])
     else:
         frames = [_arrow(source, roles)]
-        measured = [_measure(frames[0], roles, shard_bytes)]
+        measured = [_measure(frames[0], roles, shard_bytes, runtime.threads)]
     rows = sum(each.cuts[-1] for each in measured)
     if not rows and not allow_empty:
         raise InputError("The input has no rows. Pass at least one text.")
@@ -152,9 +152,9 @@ def _arrow(frame: Any, roles: Roles) -> pa.Table:
     return pa.table({name: column(name) for name in used})
 
 
-def _measure(frame: Any, roles: Roles, shard_bytes: int) -> _Measured:
+def _measure(frame: Any, roles: Roles, shard_bytes: int, threads: int) -> _Measured:
     table = _arrow(frame, roles)
     sizes = text_bytes(table)
-    cuts = even_cuts(sizes, shard_bytes)
+    cuts = even_cuts(sizes, shared_out(int(sizes.sum()), shard_bytes, threads))
     types = {field.name: field.type for field in leaves(table.schema)}
     return _Measured(types, cuts, [int(sizes[start:stop].sum()) for start, stop in pairwise(cuts)])

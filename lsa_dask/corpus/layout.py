@@ -40,7 +40,10 @@ def shape_of(
     ids = (
         (part.types.get(part.roles.id, pa.string()) if part.roles.id else generated, part) for part in parts
     )
-    fields = {"id": _common("id", ids), "text": CELL if settings.counts else _text_type(parts)}
+    fields = {
+        "id": _common("id", ids),
+        "text": pa.null() if request.any_text else CELL if settings.counts else _text_type(parts),
+    }
     if pa.types.is_nested(fields["id"]):
         raise InputError(
             f"The ids of {parts[0].place} are {fields['id']}. Give --id a plain column, or none."

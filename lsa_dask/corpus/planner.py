@@ -25,15 +25,17 @@ def plan(
     optional: Iterable[str] = (),
     skip: Collection[str | None] = (),
     names: Mapping[str, str] | None = None,
+    any_text: bool = False,
 ) -> Corpus:
     """Looks at the start of each file, and no further until `Corpus.partitions` is used.
 
     `work` takes what has to be unpacked before it can be split. `reuse` holds descriptions of earlier
     partitions, which are made again where their files are unchanged. `optional` names the columns in
     `settings` that this source may lack. Files with a fingerprint in `skip` are left out. `names` has
-    an earlier `Corpus.names`, which those files keep and new ones avoid.
+    an earlier `Corpus.names`, which those files keep and new ones avoid. `any_text` reads a table
+    with no text, such as one of labels: the column named as its text may hold anything, and comes out null.
     """
-    request = Request(settings, tuple(sorted(set(optional))))
+    request = Request(settings, tuple(sorted(set(optional))), any_text)
     if isinstance(source, Iterator) and not hasattr(source, "schema"):
         source = list(source)
     if (paths := as_paths(source)) is None:

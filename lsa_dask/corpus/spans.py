@@ -13,6 +13,7 @@ from lsa_dask.storage import Location, MissingError
 
 # What a row costs beside its text, so that a partition of empty texts is bounded too.
 ROW_BYTES = 16
+_WORTH_A_TASK = 2 << 20
 
 
 class Span(NamedTuple):
@@ -49,6 +50,11 @@ def even_cuts(sizes: np.ndarray, limit: int) -> list[int]:
     runs = min(len(sizes), max(1, -(-int(ends[-1]) // limit)))
     run = ((ends - sizes / 2) * (runs / max(ends[-1], 1))).astype(np.int64).clip(max=runs - 1)
     return [0, *(np.flatnonzero(np.diff(run)) + 1).tolist(), len(sizes)]
+
+
+def shared_out(nbytes: int, shard_bytes: int, threads: int) -> int:
+    """A smaller shard size, where the full one would leave threads without a shard."""
+    return min(shard_bytes, max(_WORTH_A_TASK, -(-nbytes // threads)))
 
 
 def text_bytes(table: pa.Table) -> np.ndarray:

@@ -110,7 +110,8 @@ def usual_passes(k: int, tol: float) -> int:
 def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -> list[int]:
     """Chunks such that one task can restart its share of the basis, and every thread has a share."""
     nbytes = n_rows * (shape.capacity + shape.n_kept) * dtype.itemsize
-    busy = min(runtime.threads, max(1, n_rows // 4096))
+    # Past a few dozen chunks, scheduling them takes longer than their arithmetic.
+    busy = min(runtime.threads, max(1, n_rows // 4096), 32)
     return tall.even_bounds(n_rows, busy * math.ceil(nbytes / runtime.piece_bytes / busy))
 
 

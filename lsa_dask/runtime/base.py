@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from lsa_dask.runtime.budget import Budget
-from lsa_dask.runtime.graph import Node, Stream, task
+from lsa_dask.runtime.graph import Chain, Node, Stream, task
 from lsa_dask.runtime.process import release_memory
 from lsa_dask.runtime.progress import Progress
 from lsa_dask.storage import Location
@@ -51,12 +51,15 @@ class Runtime(ABC):
     def pick(self, fn: Callable[..., Any], sources: Sequence[Node], *args: Any, nbytes: float) -> Stream:
         """A stream of `fn(source, *args)`, where `fn` takes a small part of sources that total `nbytes`.
 
-        The consumer picks for itself if it can reach all sources. Otherwise a task beside each source
-        does, and only the parts travel.
+        The consumer picks for itself if it can reach all sources. Otherwise other tasks do, each from as many
+        sources as it can reach, and only the parts travel on.
         """
         if nbytes <= self.reach:
             return Stream(sources, fn, *args)
-        return Stream([task(fn, source, *args) for source in sources])
+        step = max(1, int(len(sources) * self.reach / (2 * nbytes)))
+        return Chain(
+            task(list, Stream(sources[i : i + step], fn, *args)) for i in range(0, len(sources), step)
+        )
 
     @contextmanager
     def stage(self, name: str, count_tasks: bool = True) -> Iterator[None]:

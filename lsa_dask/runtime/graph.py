@@ -40,6 +40,10 @@ class Stream:
         self.nodes, self.fn, self.args = list(nodes), fn, args
 
 
+class Chain(Stream):
+    """A stream of the items of the nodes' values, which are lists."""
+
+
 def task(fn: Callable[..., Any], *args: Any) -> Node:
     name = getattr(fn, "__name__", "task").strip("_<>")
     return Node((f"{name}-{_PROCESS}", next(_numbers)), fn, args)
@@ -106,6 +110,7 @@ class _Many(NamedTuple):
     positions: slice
     fn: Callable[..., Any] | None
     args: Sequence[Any]
+    chained: bool
 
 
 def _slot(arg: Any, inputs: list[Node | Delayed], uses: Counter[Any]) -> Any:
@@ -118,7 +123,8 @@ def _slot(arg: Any, inputs: list[Node | Delayed], uses: Counter[Any]) -> Any:
         return _One(first)
     if isinstance(arg, Stream):
         inputs += arg.nodes
-        return _Many(slice(first, len(inputs)), arg.fn, [_slot(each, inputs, uses) for each in arg.args])
+        positions = slice(first, len(inputs))
+        return _Many(positions, arg.fn, [_slot(each, inputs, uses) for each in arg.args], type(arg) is Chain)
     return arg
 
 
@@ -128,7 +134,8 @@ def _fill(slot: Any, values: Sequence[Any]) -> Any:
     if isinstance(slot, _Call):
         return slot(*values)
     if isinstance(slot, _Many):
-        return _Values(values[slot.positions], slot.fn, [_fill(each, values) for each in slot.args])
+        found = _Values(values[slot.positions], slot.fn, [_fill(each, values) for each in slot.args])
+        return [item for items in found for item in items] if slot.chained else found
     return slot
 
 

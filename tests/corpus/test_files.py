@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from lsa_dask.corpus import Inputs, batch, plan
+from lsa_dask.corpus.formats.stream import encoding_of
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import start
 from lsa_dask.settings import Settings
@@ -243,3 +244,18 @@ assert not {"pandas", "pyarrow.dataset", "chardet", "clevercsv"} & set(sys.modul
 """
     write("d/day=1/a.parquet", {"text": TEXTS}), write("d/b.parquet", {"id": [1], "text": ["a"]})
     subprocess.run([sys.executable, "-c", script, tmp_path / "d", tmp_path / "work"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("£5 for the niño", "cp1252"),
+        ("naïve résumé", "cp1252"),
+        ("très bien, à demain", "cp1252"),
+        ("Dziękuję bardzo za pomoc", "cp1250"),
+        ("Привет, как дела", "cp1251"),
+    ],
+)
+def test_a_short_text_in_a_code_page_is_recognised(text, encoding):
+    data = text.encode(encoding)
+    assert data.decode(encoding_of(data, None)) == text

@@ -3,9 +3,9 @@ import pytest
 import scipy.sparse as sp
 
 from lsa_dask import Settings
-from lsa_dask.blocks.tall import Tall
+from lsa_dask.blocks.tall import Tall, identity
 from lsa_dask.runtime import start, task
-from tests.linalg.helpers import solve, whole
+from tests.linalg.helpers import operator_of, solve, whole
 
 N = 2000
 INDEX = np.arange(1.0, N + 1)
@@ -95,6 +95,15 @@ def test_a_warm_start_finds_a_component_that_it_has_never_seen(runtime, k):
     warm = solve(runtime, sp.diags_array(exact), k, guess=guess)
     assert worst_error(warm.values, np.sort(exact)[::-1]) <= 1e-3
     assert warm.passes <= solve(runtime, sp.diags_array(exact), k).passes
+
+
+def test_many_groups_of_tiles_add_up():
+    matrix = sp.random_array((3000, 50), density=0.5, rng=3)
+    with start(Settings(workers=19)) as runtime:
+        operator = operator_of(runtime, matrix, np.float64, n_tiles=23)
+        assert len(operator.groups) == 19
+        gram = whole(runtime, operator.gram(identity([0, 7, 50], np.float64)))
+    np.testing.assert_allclose(gram, (matrix.T @ matrix).toarray())
 
 
 def test_a_cluster_gives_the_values_of_threads(runtime, client):

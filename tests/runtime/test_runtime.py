@@ -33,11 +33,11 @@ def test_kept_values_are_not_computed_again(runtime):
     assert states[0] == states[1] == runtime.compute([kept])[0].bit_generator.state
 
 
-@pytest.mark.parametrize("nbytes", [1, 1e15])
+@pytest.mark.parametrize("nbytes", [1, 1e9, 1e15])
 def test_a_pick_gives_the_same_parts_within_reach_or_not(runtime, nbytes):
-    sources = runtime.persist([task(np.arange, i, i + 5) for i in range(4)])
+    sources = runtime.persist([task(np.arange, i, i + 5) for i in range(9)])
     picked = runtime.pick(operator.getitem, sources, task(int, 2), nbytes=nbytes)
-    assert runtime.compute([task(list, picked)]) == [[2, 3, 4, 5]]
+    assert runtime.compute([task(list, picked)]) == [list(range(2, 11))]
 
 
 def test_an_input_error_in_a_task_reaches_the_caller(runtime):

@@ -97,7 +97,11 @@ def encoding_of(data: bytes, given: str | None) -> str | None:
         return _codec(given.removeprefix(AUTO_ENCODING))
     import chardet
 
-    guess = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE)["encoding"]
+    eras = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+    guesses = chardet.detect_all(sample, True, encoding_era=eras, prefer_superset=True, max_bytes=SAMPLE)
+    # A few accents fit many code pages about equally, and this one is by far the commonest.
+    close = [guess["encoding"] for guess in guesses if guess["confidence"] >= 0.75 * guesses[0]["confidence"]]
+    guess = "Windows-1252" if "Windows-1252" in close else close[0]
     return guess and _codec(guess)
 
 
