@@ -8,7 +8,10 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/lsa-dask fit data_samples/demo.csv -o out/demo/model --config jobs/demo.toml
 	$(BIN)/lsa-dask transform out/demo/model data_samples/demo.csv -o out/demo/held-out --where split=test --overwrite
+	$(BIN)/lsa-dask discriminant out/demo/model --label label -o out/demo/themes --overwrite
+	$(BIN)/lsa-dask report out/demo/model -o out/demo/report.html --with out/demo/themes
 	@echo "The vectors are in out/demo/model/documents, out/demo/model/terms and out/demo/held-out/documents."
+	@echo "Open the report: $(CURDIR)/out/demo/report.html"
 
 install: $(VENV)/.installed
 

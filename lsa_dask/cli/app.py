@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from lsa_dask.cli import cluster, discriminant, fit, info, search, similar, topics, transform
+from lsa_dask.cli import cluster, discriminant, fit, info, report, search, similar, topics, transform
 from lsa_dask.cli.terminal import tell
 from lsa_dask.errors import InputError, LsaError
 from lsa_dask.version import __version__
@@ -20,6 +20,7 @@ COMMANDS = [
     topics,
     cluster,
     discriminant,
+    report,
 ]
 
 

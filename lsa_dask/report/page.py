@@ -1,0 +1,95 @@
+"""Puts the facts, the figures and Vega into one HTML file."""
+
+import base64
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from lsa_dask.errors import LsaError
+from lsa_dask.report import density, facts
+from lsa_dask.report.contents import MOST_COLUMNS, Contents
+from lsa_dask.report.figures import comparisons, groups, scatter, spectrum
+from lsa_dask.report.files import MARK
+from lsa_dask.report.summary import templates
+from lsa_dask.report.text import SNIPPET, name_of, plain
+from lsa_dask.version import __version__
+
+_BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+
+
+def render(contents: Contents) -> str:
+    with ThreadPoolExecutor(1) as pool:
+        library = pool.submit(_vega)
+        values = _values(contents)
+    assets = files("lsa_dask.report") / "assets"
+    own = {name: Markup((assets / f"page.{name}").read_text("utf-8")) for name in ("css", "js")}
+    template: jinja2.Template = templates().get_template("page.html")
+    return template.render(**values, **own, vega=Markup(library.result()), mark=MARK, version=__version__)
+
+
+@cache
+def _vega() -> str:
+    """In a process of its own, which works while we read and then returns all its memory."""
+    command = [sys.executable, "-P", "-c", _BUNDLE]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise LsaError(f"vl-convert-python could not supply Vega ({cause}). Try installing it again.")
+    return done.stdout.decode().replace("</script", r"<\/script")
+
+
+def _values(contents: Contents) -> dict[str, Any]:
+    model, manifest, k = contents.model, contents.model.manifest, contents.model.k
+    colourings, grids = contents.colourings(), contents.grids(density.all_pairs(k))
+    labelled = max(contents.n_documents, contents.n_terms) <= scatter.ALL_LABELLED // 2
+    views = ["both", "documents", "terms"] if labelled else list(scatter.VIEWS)
+    figures = {
+        "spectrum": spectrum.spectrum(manifest),
+        "loadings": spectrum.loadings(contents.terms, list(range(k))),
+        "map": scatter.scatter(contents, views, colourings, grid=grids.get(density.pair_of(0, 1, k))),
+    }
+    for i, topics in enumerate(contents.topics):
+        figures[f"topics-{i}"] = groups.topics(topics, contents.noun)
+    for i, clusters in enumerate(contents.clusters):
+        figures[f"clusters-{i}"] = groups.hierarchy(clusters, contents.noun)
+    for i, discriminant in enumerate(contents.discriminants):
+        figures[f"discriminant-{i}"] = comparisons.discriminant(contents, discriminant)
+    if contents.similarity:
+        figures["similarity"] = comparisons.similarity(contents, contents.similarity)
+    data = {
+        "figures": figures,
+        "grids": {f"{i},{j}": base64.b64encode(grid).decode() for (i, j), grid in grids.items()},
+        "poles": [[contents.documents.pole(j, sign) for sign in (1, -1)] for j in range(k)],
+        "columns": [plain(name) for name in contents.columns[:MOST_COLUMNS]],
+        "partial": [contents.sampled, len(contents.terms.records) < contents.n_terms],
+    }
+    return {
+        "contents": contents,
+        "manifest": manifest,
+        "title": plain(model.folder.name),
+        "facts": facts,
+        "resolutions": spectrum.resolutions(manifest),
+        "dimensions": [
+            [ratio, *([name for _, name, _ in contents.terms.pole(j, sign)[:4]] for sign in (1, -1))]
+            for j, ratio in enumerate(manifest["spectrum"]["variance_ratios"])
+        ],
+        "view": views[0],
+        "colourings": [colouring.name for colouring in colourings],
+        "dense_dimensions": density.MOST_DIMENSIONS,
+        "most_rows": groups.MOST_ROWS,
+        "describe": lambda each: (name_of(each, contents.sentences), plain(each.get("snippet"), SNIPPET)),
+        "data": _inert_json(data),
+    }
+
+
+def _inert_json(value: Any) -> Markup:
+    """Without "<", nothing in it can end the script element or open a comment."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return Markup(text.replace("<", r"\u003c"))
