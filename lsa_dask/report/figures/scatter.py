@@ -20,6 +20,7 @@ from lsa_dask.report.figures.vega import (
 from lsa_dask.report.text import counted
 
 VIEWS = ("documents", "terms", "both")
+_NAMED_HITS, _TERMS_AMONG_DOCUMENTS = 12, 30
 
 
 def scatter(
@@ -36,7 +37,7 @@ def scatter(
         rows += points.of_documents(contents, colourings)
         extents[0], captions[0] = points.extent(contents.documents), f"Points: {points.declared(contents)}."
     if views != ["documents"]:
-        rows += points.of_terms(contents)
+        rows = points.of_terms(contents) + rows  # beneath the documents
         extents[1], captions[1] = points.extent(contents.terms), _declared_terms(contents)
     ratios = contents.model.manifest["spectrum"]["variance_ratios"]
     given = {
@@ -144,7 +145,9 @@ def _data() -> list[Spec]:
     def edge(dimension: str, step: str) -> str:
         return f"lerp([extents[0].low[{dimension}], extents[0].high[{dimension}]], ({step}) / bins)"
 
-    count = {"type": "joinaggregate", "groupby": ["term"], "ops": ["count"], "as": ["peers"]}
+    count = {"type": "joinaggregate", "groupby": ["term"], "as": ["peers", "hits"]}
+    count |= {"ops": ["count", "sum"], "fields": [None, "hit"]}
+    few = f"datum.peers <= {ALL_LABELLED}"
     by_priority = {"field": ["hit", "distance"], "order": ["descending"] * 2}
     return [
         derived(
@@ -162,10 +165,10 @@ def _data() -> list[Spec]:
         derived(
             "named",
             "drawn",
-            where(f"datum.peers <= {ALL_LABELLED} || datum.hit || (datum.term && !found)"),
+            where(f"{few} || (datum.term ? datum.hit || !found : datum.hit && datum.hits <= {_NAMED_HITS})"),
             formula("distance", "hypot(datum.x / span(xs), flat ? 0 : datum.y / span(ys))"),
             numbered("rank", groupby=["term"], sort=by_priority),
-            where(f"datum.rank <= (datum.peers <= {ALL_LABELLED} || !found ? {ALL_LABELLED} : 20)"),
+            where(f"{few} || datum.rank <= (documents ? {_TERMS_AMONG_DOCUMENTS} : {ALL_LABELLED})"),
         ),
         derived(
             "claims",
