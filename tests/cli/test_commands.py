@@ -10,7 +10,8 @@ import lsa_dask
 from lsa_dask.settings import flag
 from tests.acceptance.support import BANKS, DEMO, LETTERS, ROOT, Written
 
-FLAGS = [flag(spec.name) for spec in fields(lsa_dask.Settings) if spec.name != "storage_options"]
+NOT_FLAGS = ("storage_options", "inherited")
+FLAGS = [flag(spec.name) for spec in fields(lsa_dask.Settings) if spec.name not in NOT_FLAGS]
 
 
 def test_version(cli):
