@@ -30,7 +30,7 @@ def hierarchy(found: Clusters, noun: str) -> Spec:
     for merge in merges[closed:]:
         under[merge["node"]] = under.pop(merge["left"]) + under.pop(merge["right"])
     rows, links, places = [], [], {}
-    for place, node in enumerate(*under.values()):
+    for place, node in enumerate(under.popitem()[1]):
         leaf = leaves[node]
         name = f"{leaf['cluster']} +{leaf['more']}" if leaf["more"] else leaf["cluster"]
         rows.append(_row(leaf, name, leaf["cluster"] - 1, place))
@@ -95,7 +95,11 @@ def _listing(rows: list[Spec], left: float, title: str, noun: str) -> Spec:
             mark(
                 "text",
                 "groups",
-                **{"x": words + number, "y": y, "text": {"field": "name"}, "limit": _TERMS, "fontSize": 13},
+                x=words + number,
+                y=y,
+                text={"field": "name"},
+                limit=_TERMS,
+                fontSize=13,
                 tooltip=E("{name: datum.name, text: datum.text}"),
             ),
         ],

@@ -38,8 +38,11 @@ def _density() -> list[Spec]:
         mark(
             "rect",
             "shades",
-            **{"x": E(f"width + 20 + (datum.level - 1) * {step}"), "width": E(f"{step} + 0.5")},
-            **{"y": E("height + 16"), "height": 10, "fill": shade},
+            x=E(f"width + 20 + (datum.level - 1) * {step}"),
+            width=E(f"{step} + 0.5"),
+            y=E("height + 16"),
+            height=10,
+            fill=shade,
         ),
         mark(
             "text",
@@ -52,7 +55,11 @@ def _density() -> list[Spec]:
         ),
         mark(
             "text",
-            **{"x": E("width + 200"), "y": E("height + 36"), "align": "right", "fill": MUTED, "fontSize": 11},
+            x=E("width + 200"),
+            y=E("height + 36"),
+            align="right",
+            fill=MUTED,
+            fontSize=11,
             text=E("bins ? format(pow(2, deepest - 1), ',') + ' or more' : ''"),
         ),
     ]
@@ -70,7 +77,11 @@ def _frame() -> list[Spec]:
         mark("text", None, {"name": "caption"}, x=0, y=-34, text=E(lines), lineHeight=16, fill=MUTED),
         mark(
             "text",
-            **{"x": -14, "y": E("height / 2"), "angle": -90, "align": "center", "fill": MUTED},
+            x=-14,
+            y=E("height / 2"),
+            angle=-90,
+            align="center",
+            fill=MUTED,
             text=E("flat ? 'Heights only keep the points apart' : ''"),
         ),
     ]
@@ -92,7 +103,7 @@ def _points() -> list[Spec]:
             stroke=E(f"datum.hit ? '{INK}' : datum.peers <= 1000 ? 'white' : null"),
             strokeWidth=E("datum.hit && datum.hits <= 50 ? 1.5 : 0.6"),
             opacity=E("datum.faded ? (datum.peers <= 1000 ? 0.25 : 0.1) : datum.hit ? 1 : 0.8"),
-            zindex=E("datum.hit ? 2 + datum.term : picked !== null && !datum.faded ? 1 : 0"),
+            zindex=E("datum.hit ? 3 + datum.term : picked === datum.group ? 2 : 1 - datum.term"),
             tooltip=E("datum"),
         ),
         mark(
@@ -100,7 +111,8 @@ def _points() -> list[Spec]:
             None,
             {"interactive": False},
             **{end: E(f"dragging && box ? {point} : 0") for end, point in _BOX.items()},
-            **{"fill": INK, "fillOpacity": 0.1},
+            fill=INK,
+            fillOpacity=0.1,
         ),
     ]
 
@@ -126,12 +138,10 @@ def _labels() -> list[Spec]:
     px, py = f"scale('x', {point}.x)", f"scale('y', {point}.y)"
     shown = "datum.placed && datum.text"
     text = {
-        **{
-            "x": {"field": "lx"},
-            "y": {"field": "ly"},
-            "align": {"field": "side"},
-            "baseline": {"field": "level"},
-        },
+        "x": {"field": "lx"},
+        "y": {"field": "ly"},
+        "align": {"field": "side"},
+        "baseline": {"field": "level"},
         "text": E(f"{shown} ? datum.text : ''"),
         "fontStyle": E(f"{point}.term && documents ? 'italic' : 'normal'"),
         "fontWeight": {"field": "fontWeight"},
@@ -147,14 +157,19 @@ def _labels() -> list[Spec]:
             y=E("scale('y', datum.y) + datum.corner[1]"),
             text=E("datum.corner[0] ? '' : datum.label"),
             fontWeight=E("datum.hit || !datum.term ? 'bold' : 'normal'"),
-            **{"fontSize": 13, "opacity": 0},
+            fontSize=13,
+            opacity=0,
         ),
         mark(
             "rule",
             "layout",
             passive,
-            **{"x": E(px), "y": E(py), "x2": {"field": "lx"}, "y2": {"field": "ly"}},
-            **{"stroke": MUTED, "strokeWidth": 0.5},
+            x=E(px),
+            y=E(py),
+            x2={"field": "lx"},
+            y2={"field": "ly"},
+            stroke=MUTED,
+            strokeWidth=0.5,
             opacity=E(f"{shown} && hypot(datum.lx - {px}, datum.ly - {py}) > 10 ? 0.7 : 0"),
         ),
         mark(

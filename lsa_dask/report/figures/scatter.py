@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 from lsa_dask.report.colours import Colouring
 from lsa_dask.report.contents import Contents
@@ -37,11 +38,17 @@ def scatter(
         rows += points.of_documents(contents, colourings)
         extents[0], captions[0] = points.extent(contents.documents), f"Points: {points.declared(contents)}."
     if views != ["documents"]:
-        rows = points.of_terms(contents) + rows  # beneath the documents
+        rows += points.of_terms(contents)
         extents[1], captions[1] = points.extent(contents.terms), _declared_terms(contents)
     ratios = contents.model.manifest["spectrum"]["variance_ratios"]
     given = {
-        **{"across": x, "up": y, "show": views[0], "colour": 0, "found": None, "sample": True, "flat": flat},
+        "across": x,
+        "up": y,
+        "show": views[0],
+        "colour": 0,
+        "found": None,
+        "sample": True,
+        "flat": flat,
         "levels": list(zlib.decompress(grid)) if grid else [],
         "extents": [extents.get(0) or extents[1], extents.get(1) or extents[0]],
         "colourings": [{"name": each.name, "key": each.key} for each in colourings],
@@ -115,7 +122,7 @@ def _signals() -> list[Spec]:
     ranges = ", ".join(
         f"extent([invert('{s}', corner[{i}]), invert('{s}', box[{i}])])" for i, s in enumerate("xy")
     )
-    handled = {
+    handled: dict[str, list[tuple[Any, str]]] = {
         "corner": [("mousedown", here)],
         "box": [("[mousedown, window:mouseup] > window:mousemove!", here), ("mousedown", "null")],
         "zoom": [
@@ -145,7 +152,7 @@ def _data() -> list[Spec]:
     def edge(dimension: str, step: str) -> str:
         return f"lerp([extents[0].low[{dimension}], extents[0].high[{dimension}]], ({step}) / bins)"
 
-    count = {"type": "joinaggregate", "groupby": ["term"], "as": ["peers", "hits"]}
+    count: Spec = {"type": "joinaggregate", "groupby": ["term"], "as": ["peers", "hits"]}
     count |= {"ops": ["count", "sum"], "fields": [None, "hit"]}
     few = f"datum.peers <= {ALL_LABELLED}"
     by_priority = {"field": ["hit", "distance"], "order": ["descending"] * 2}

@@ -9,13 +9,27 @@ POSITIVE, NEGATIVE = "#1f6fd0", "#d9600a"
 _FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
 _CONFIG = {
     "axis": {
-        **{"labelFont": _FONT, "labelFontSize": 11, "labelColor": MUTED, "labelOverlap": True},
-        **{"titleFont": _FONT, "titleFontSize": 12, "titleColor": INK, "titleFontWeight": "normal"},
-        **{"titlePadding": 8, "domain": False, "tickColor": RULE, "gridColor": GRID},
+        "labelFont": _FONT,
+        "labelFontSize": 11,
+        "labelColor": MUTED,
+        "labelOverlap": True,
+        "titleFont": _FONT,
+        "titleFontSize": 12,
+        "titleColor": INK,
+        "titleFontWeight": "normal",
+        "titlePadding": 8,
+        "domain": False,
+        "tickColor": RULE,
+        "gridColor": GRID,
     },
     "legend": {
-        **{"labelFont": _FONT, "labelFontSize": 11, "labelColor": MUTED},
-        **{"titleFont": _FONT, "titleFontSize": 12, "titleColor": INK, "titleFontWeight": "normal"},
+        "labelFont": _FONT,
+        "labelFontSize": 11,
+        "labelColor": MUTED,
+        "titleFont": _FONT,
+        "titleFontSize": 12,
+        "titleColor": INK,
+        "titleFontWeight": "normal",
     },
     "title": {"font": _FONT, "fontSize": 13, "color": INK, "anchor": "start", "frame": "group", "offset": 10},
     "text": {"font": _FONT, "fontSize": 12, "fill": INK, "baseline": "middle"},
@@ -40,7 +54,7 @@ def figure(description: str, width: float, height: float, **parts: Any) -> Spec:
     }
 
 
-def mark(kind: str, data: str | None = None, extra: Spec | None = None, **channels: Any) -> Spec:
+def mark(kind: str, data: str | None = None, extra: Spec | None = None, /, **channels: Any) -> Spec:
     source = {"from": {"data": data}} if data else {}
     update = {name: _channel(value) for name, value in channels.items()}
     return {"type": kind, **source, "encode": {"update": update}, **(extra or {})}
