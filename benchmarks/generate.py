@@ -15,7 +15,7 @@ _LETTERS = np.frombuffer(b"bcdfghjklmnpqrtvwxzaiou", np.uint8)
 
 
 def generate(folder: Path, n_documents: int) -> None:
-    """About 520 bytes a document. A smaller corpus is the start of a larger one."""
+    """About 460 bytes a document. A smaller corpus is the start of a larger one."""
     folder.mkdir(parents=True, exist_ok=True)
 
     def write(first: int) -> None:

@@ -187,7 +187,7 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, action="append", required=True)
     parser.add_argument("--work", type=Path, required=True, help="keeps derived corpora; `size` needs 45 GB")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--documents", type=int, default=20_000_000, help="in the larger generated corpus")
+    parser.add_argument("--documents", type=int, default=22_000_000, help="in the larger generated corpus")
     parser.add_argument("--shard-sizes", nargs="+", default=["16MB", "1MB", "12kB"])
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
