@@ -1,7 +1,6 @@
 """A model that outlives its folder: fitted in a temporary one, and then held in memory."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from lsa_dask.matrix.projection import TermSpace
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.encode import Encoder
 from lsa_dask.pipeline.fit import fit
+from lsa_dask.runtime import temporary_folder
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, read_table
 from lsa_dask.store.model import StoredModel
@@ -33,10 +33,7 @@ def temporary_model(source: Any, settings: Settings, shared_dir: str | None) -> 
             folder = Location(shared_dir) / f"lsa-dask-{os.urandom(8).hex()}"
             stack.callback(folder.remove)
         else:
-            if settings.work_dir:
-                os.makedirs(settings.work_dir, exist_ok=True)
-            private = tempfile.TemporaryDirectory(prefix="lsa-dask-", dir=settings.work_dir)
-            folder = Location(stack.enter_context(private)) / "model"
+            folder = stack.enter_context(temporary_folder(settings.work_dir)) / "model"
         try:
             stored = fit(source, folder, settings, None, None)
         except InputError as error:

@@ -1,7 +1,6 @@
 """The dry run: what a fit would need, from a sample of its text and the cost model in docs/scaling.md."""
 
 import math
-import tempfile
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from lsa_dask.matrix.tiling import is_wide
 from lsa_dask.pipeline.assemble import term_limits
 from lsa_dask.pipeline.fit import read_lexicon
 from lsa_dask.pipeline.parse import Parser, Recipe, shard_bytes
-from lsa_dask.runtime import Progress, Runtime, start, task
+from lsa_dask.runtime import Progress, Runtime, start, task, temporary_folder
 from lsa_dask.runtime.budget import INTERPRETER
 from lsa_dask.runtime.local import LocalRuntime, local_runtime
 from lsa_dask.settings import Settings
@@ -40,10 +39,8 @@ class Sizes(NamedTuple):
 def estimate(
     source: Any, output: Location, settings: Settings, old: StoredModel | None, progress: Progress | None
 ) -> dict[str, Any]:
-    if settings.work_dir:
-        (Location(settings.work_dir) / "sample").make_parent()
-    with start(settings, progress) as runtime, tempfile.TemporaryDirectory(dir=settings.work_dir) as scratch:
-        size, folder = shard_bytes(settings, runtime), Location(scratch) / "sample"
+    with start(settings, progress) as runtime, temporary_folder(settings.work_dir) as scratch:
+        size, folder = shard_bytes(settings, runtime), scratch / "sample"
         # Parsed here: the output stays untouched, and workers share no other folder with us.
         with (
             local_runtime(replace(settings, memory=None), runtime.progress, None) as local,

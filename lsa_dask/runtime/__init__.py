@@ -3,6 +3,7 @@
 from lsa_dask.runtime.base import Runtime
 from lsa_dask.runtime.graph import Node, Stream, task, tree
 from lsa_dask.runtime.progress import Progress
+from lsa_dask.runtime.spill import temporary_folder
 from lsa_dask.runtime.startup import start
 
-__all__ = ["Node", "Progress", "Runtime", "Stream", "start", "task", "tree"]
+__all__ = ["Node", "Progress", "Runtime", "Stream", "start", "task", "temporary_folder", "tree"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from lsa_dask.runtime.budget import Budget
+from lsa_dask.runtime.budget import LEAST_TASK, Budget
 from lsa_dask.runtime.graph import Chain, Node, Stream, task
 from lsa_dask.runtime.process import release_memory
 from lsa_dask.runtime.progress import Progress
@@ -22,6 +22,7 @@ class Runtime(ABC):
     piece_bytes: int
 
     def __init__(self, budget: Budget, progress: Progress) -> None:
+        budget.require(LEAST_TASK, "any job")
         self.budget, self.progress = budget, progress
         self.threads, self.memory, self.task_memory = budget.threads, budget.memory, budget.task
         self.timings: dict[str, float] = {}

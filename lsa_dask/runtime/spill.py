@@ -8,12 +8,14 @@ import shutil
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from dask.sizeof import sizeof
 
 from lsa_dask.errors import LsaError
+from lsa_dask.storage import Location
 
 _NOT_WORTH_A_FILE = 16 << 10
 _ALIGNMENT = 64
@@ -62,6 +64,23 @@ def fetch(value: Any, whole: bool = True) -> Any:
 def _remove(path: Path) -> None:
     with contextlib.suppress(OSError):
         path.unlink()
+
+
+@contextlib.contextmanager
+def temporary_folder(work_dir: str | None) -> Iterator[Location]:
+    """A private folder in `work_dir`, or else in the system's temporary folder."""
+    folder = _new_folder("lsa-dask-", work_dir)
+    try:
+        yield Location(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _new_folder(prefix: str, parent: str | None) -> Path:
+    place = Path(parent or tempfile.gettempdir()).expanduser()
+    with Location(place).explained("work in"):
+        place.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=prefix, dir=place))
 
 
 class Spill:
@@ -117,7 +136,5 @@ class Spill:
     def _path(self, number: int) -> Path:
         with self._lock:
             if self._folder is None:
-                if self._parent:
-                    Path(self._parent).mkdir(parents=True, exist_ok=True)
-                self._folder = Path(tempfile.mkdtemp(prefix="lsa-dask-spill-", dir=self._parent))
+                self._folder = _new_folder("lsa-dask-spill-", self._parent)
             return self._folder / str(number)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from lsa_dask.runtime.base import Runtime
-from lsa_dask.runtime.budget import LEAST_TASK
 from lsa_dask.runtime.cluster import connect
 from lsa_dask.runtime.local import local_runtime
 from lsa_dask.runtime.progress import Progress
@@ -28,5 +27,4 @@ def start(
             runtime = stack.enter_context(cluster_runtime(client, settings, progress))
         else:
             runtime = stack.enter_context(local_runtime(settings, progress, scratch))
-        runtime.budget.require(LEAST_TASK, "any job")
         yield runtime

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lsa_dask.runtime import startup
+from lsa_dask.runtime import base
 from lsa_dask.runtime.budget import INTERPRETER
 from tests.acceptance.support import assert_same_model, themed_corpus, write_corpus
 
@@ -29,7 +29,7 @@ def test_a_tight_budget_changes_nothing(fit, tmp_path, monkeypatch, request, sha
     settings = settings | {"k": 6, "tol": 1e-6, "min_df": 1}
     roomy = fit(source, **settings)
 
-    monkeypatch.setattr(startup, "LEAST_TASK", 0)
+    monkeypatch.setattr(base, "LEAST_TASK", 0)
     if where == "cluster":
         settings["scheduler"] = request.getfixturevalue("client").scheduler.address
     memory = INTERPRETER + (1_500_000 if where == "cluster" else 3_000_000)

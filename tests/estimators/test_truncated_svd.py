@@ -191,3 +191,9 @@ def test_bad_dask_arrays_are_refused():
         TruncatedSVD().fit(da.ones((4, 4)).map_blocks(lambda block: block[:, :3]))
     with pytest.raises(ValueError, match="5 features"):
         TruncatedSVD().fit(np.eye(4)).transform(da.ones((4, 5)))
+
+
+def test_a_budget_below_the_interpreters_own_is_refused():
+    matrix = sp.random_array((300, 200), density=0.2, rng=0)
+    with pytest.raises(InputError, match="too small for any job: raise memory to"):
+        TruncatedSVD(3, memory="200MB").fit(matrix)
