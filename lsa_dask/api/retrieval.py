@@ -51,7 +51,7 @@ class Retrieval(Space):
             raise InputError(
                 f"search takes one string, not {type(query).__name__}. For many, use search_batch."
             )
-        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode)
+        n, blend = values.checked("-n", values.whole(1), n), _is_blend(mode)
         with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
             return search(collection, query, n, blend)
 
@@ -83,7 +83,7 @@ class Retrieval(Space):
 
         if output is not None and not isinstance(output, str | os.PathLike):
             raise InputError(f"The output must be a path, not {output!r}. Give the number of results as n=.")
-        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode)
+        n, blend = values.checked("-n", values.whole(1), n), _is_blend(mode)
         # How the corpus was read, by the model's settings or its job file, says nothing about the queries.
         reading = {name: settings.pop(name) for name in names_in("input") if settings.get(name) is not None}
         chosen = Settings(**self._settings(settings, config).of("run") | reading)
@@ -116,18 +116,18 @@ class Retrieval(Space):
 
         if (term is None) == (doc is None):
             raise InputError("Give either a term (--term) or a document's id (--doc).")
-        to = _checked(
+        to = values.checked(
             "--to", values.one_of("terms", "documents"), to or ("terms" if doc is None else "documents")
         )
-        n, blend = _checked("-n", values.whole(1), n), _is_blend(mode or "blend")
+        n, blend = values.checked("-n", values.whole(1), n), _is_blend(mode or "blend")
         if mode is not None and to == "terms":
             raise InputError("--mode applies to a list of documents. Drop it, or add --to documents.")
         if min_df is not None:
-            min_df = _checked("--min-df", values.whole(1), min_df)
+            min_df = values.checked("--min-df", values.whole(1), min_df)
             if to != "terms":
                 raise InputError("--min-df applies to a list of terms. Drop it, or add --to terms.")
         if sentence is not None:
-            sentence = _checked("--sentence", values.whole(0), sentence)
+            sentence = values.checked("--sentence", values.whole(0), sentence)
             if doc is None or self.settings.unit != "sentence":
                 raise InputError(
                     "--sentence applies to --doc in a model fitted with --unit sentence. Drop it."
@@ -167,7 +167,7 @@ class Retrieval(Space):
     ) -> Iterator["Collection"]:
         from lsa_dask.analysis.retrieval.collection import Collection
 
-        paths = [in_] if isinstance(in_, str | os.PathLike) else in_ or ()
+        paths: Any = in_ if isinstance(in_, list | tuple) else () if in_ is None else [in_]
         folders = dict.fromkeys(Location(path, settings.storage_options) for path in paths)
         outputs = [StoredDocuments(folder) for folder in folders]
         with start(settings, progress) as runtime:
@@ -188,11 +188,4 @@ class Retrieval(Space):
 
 
 def _is_blend(mode: str) -> bool:
-    return _checked("--mode", values.one_of("blend", "lsa"), mode) == "blend"
-
-
-def _checked(flag: str, convert: values.Converter, value: Any) -> Any:
-    try:
-        return convert(value)
-    except ValueError as wanted:
-        raise InputError(f"{flag} must be {wanted}, not {value!r}.") from None
+    return values.checked("--mode", values.one_of("blend", "lsa"), mode) == "blend"

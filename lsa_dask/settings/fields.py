@@ -129,12 +129,9 @@ class Settings:
             value = getattr(self, spec.name)
             if value is None and spec.default is None:
                 continue
-            try:
-                object.__setattr__(self, spec.name, spec.metadata["convert"](value))
-            except ValueError as wanted:
-                # Storage options may hold credentials.
-                given = f", not {value!r}" if spec.repr else ""
-                raise InputError(f"{flag(spec.name)} must be {wanted}{given}.") from None
+            # Storage options may hold credentials.
+            value = v.checked(flag(spec.name), spec.metadata["convert"], value, secret=not spec.repr)
+            object.__setattr__(self, spec.name, value)
         self._check_together()
 
     def _check_together(self) -> None:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from lsa_dask.errors import InputError
+
 Converter = Callable[[Any], Any]
 
 
@@ -16,6 +18,14 @@ def switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("true or false")
     return value
+
+
+def checked(flag: str, convert: Converter, value: Any, secret: bool = False) -> Any:
+    try:
+        return convert(value)
+    except ValueError as wanted:
+        given = "" if secret else f", not {value!r}"
+        raise InputError(f"{flag} must be {wanted}{given}.") from None
 
 
 def whole(least: int, most: int = 2**63 - 1) -> Converter:

@@ -36,6 +36,8 @@ class Location:
         if isinstance(url, Location):
             storage_options = storage_options or url.storage_options
             url = url.url
+        if not isinstance(url, str | os.PathLike):
+            raise InputError(f"A path or URL is needed, not {type(url).__name__}. Give it as a string.")
         text = re.sub("^(file|local)://", "", os.fspath(url))
         if not text:
             raise InputError("A path is empty. Give a file, folder or URL; the current folder is `.`.")
