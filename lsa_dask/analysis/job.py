@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from numbers import Integral
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -17,8 +15,8 @@ from lsa_dask.analysis.result import Result, keyed
 from lsa_dask.corpus.listing import digest
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.job import begin
-from lsa_dask.runtime import Node, Progress, Runtime, start, task
-from lsa_dask.settings import Settings
+from lsa_dask.runtime import Node, Progress, Runtime, start, task, temporary_folder
+from lsa_dask.settings import Settings, values
 from lsa_dask.storage import Location, Output, Staged, write_table
 from lsa_dask.store.model import FORMAT_VERSION, StoredModel
 from lsa_dask.version import __version__
@@ -66,9 +64,7 @@ class Analysis:
     def scratch(self) -> Location:
         if self.out:
             return self.out.work
-        return Location(
-            self.cleanup.enter_context(TemporaryDirectory(prefix="lsa-dask-", dir=self.settings.work_dir))
-        )
+        return self.cleanup.enter_context(temporary_folder(self.settings.work_dir))
 
     def require(self, row_bytes: float, term_bytes: float = 0) -> None:
         """Refuse a budget in which a task cannot hold one part."""
@@ -100,9 +96,9 @@ def run(
     call: Call,
     options: dict[str, Any],
     work: Callable[[Analysis], Findings],
-    pure: bool = True,
+    fingerprint: Callable[[Analysis], str | None] | None = None,
 ) -> R:
-    """`pure` says that the model and `options` decide the result, so that a finished job need not repeat."""
+    """A finished job is not repeated. `fingerprint` tells its other inputs apart, or gives None."""
     model, output, settings, progress = call
     started, out = time.perf_counter(), None
     request = {
@@ -116,17 +112,19 @@ def run(
         if output:
             job = stack.enter_context(begin(output, kind.KIND, settings, progress))
             runtime, out = job.runtime, job.out
-            if out.previous and not settings.overwrite:
-                if pure and request.items() <= out.previous.items():
-                    return kind.load(model, output)
-                raise InputError(
-                    f"{output} already holds an earlier result. Add --overwrite to replace it, or choose "
-                    "another output."
-                )
         else:
             runtime = stack.enter_context(start(settings, progress))
         runtime.check_access([model.folder / "manifest.json"], [output] if output else [])
         analysis = Analysis(model, runtime, settings, out, parts_of(model), stack)
+        if out and fingerprint:
+            request["inputs"] = fingerprint(analysis) or out.generation
+        if out and out.previous and not settings.overwrite:
+            if request.items() <= out.previous.items():
+                return kind.load(model, out.location)
+            raise InputError(
+                f"{output} already holds an earlier result. Add --overwrite to replace it, or choose "
+                "another output."
+            )
         scorer, facts, tables = work(analysis)
         state = scorer.to_json()
         timings = {**runtime.timings, "total": time.perf_counter() - started}
@@ -146,9 +144,7 @@ def run(
 
 
 def whole_number(value: Any, flag: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{flag} must be a whole number of {least} or more, not {value!r}.")
-    return int(value)
+    return values.checked(flag, values.whole(least), value)
 
 
 def _commit(

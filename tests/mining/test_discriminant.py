@@ -155,3 +155,24 @@ def test_bad_labels_are_explained(model, tmp_path, given, message):
     with pytest.raises(InputError, match=message):
         model.discriminant(output=tmp_path / "out", **given)
     assert not (tmp_path / "out").exists()
+
+
+def test_weights_that_have_seen_the_held_out_labels_are_pointed_out(corpus, saved, tmp_path):
+    model = lsa_dask.fit(corpus, tmp_path / "m", **FIT, label="theme", global_weight="mutual-information")
+    [note] = model.discriminant(test="split=test").info()["notes"]
+    assert "held-out rows too" in note and not saved["classes"].info()["notes"]
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_finished_job_is_known_by_its_labels(model, corpus, tmp_path, in_file):
+    def given(table):
+        table.to_csv(tmp_path / "labels.csv", index=False)
+        return {"labels": tmp_path / "labels.csv" if in_file else table, "test": "held=True"}
+
+    table = corpus[["id", "theme"]].assign(held=corpus["id"] % 2 == 0)
+    same = given(table)
+    first = model.discriminant("theme", tmp_path / "out", **same)
+    assert model.discriminant("theme", tmp_path / "out", **same).info() == first.info()
+    for changed in (table.assign(held=~table["held"]), table.replace("t0", "t1")):
+        with pytest.raises(InputError, match="--overwrite"):
+            model.discriminant("theme", tmp_path / "out", **given(changed))

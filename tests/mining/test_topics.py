@@ -92,5 +92,5 @@ def test_topics_are_limited_by_k(model):
     assert len(model.topics()) == 12
     with pytest.raises(InputError, match=r"13 topics need as many dimensions.*has 12"):
         model.topics(13)
-    with pytest.raises(InputError, match="-n must be a whole number of 1 or more"):
+    with pytest.raises(InputError, match="-n must be a whole number of at least 1"):
         model.topics(0)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from lsa_dask import arrays
 from lsa_dask.analysis.discriminant import fisher
-from lsa_dask.analysis.discriminant.labels import FOLDS, Labelled, conditions_in, read_labels
+from lsa_dask.analysis.discriminant.labels import FOLDS, Labelled, conditions_in, fingerprint, read_labels
 from lsa_dask.analysis.discriminant.result import ClassScorer, Discriminant, as_written
 from lsa_dask.analysis.documents import Vectors, read_directions
 from lsa_dask.analysis.job import Analysis, Call, Findings, run, whole_number
@@ -31,7 +31,8 @@ def find_discriminant(
     conditions, seed = conditions_in(test), whole_number(seed, "--seed", 0)
     options = {"label": name, "labels": labels is not None, "test": conditions, "seed": seed}
     work = partial(_find, label=name, source=labels, test=conditions, seed=seed)
-    return run(Discriminant, call, options, work, pure=labels is None)
+    inputs = None if labels is None else partial(fingerprint, label=name, source=labels, test=conditions)
+    return run(Discriminant, call, options, work, inputs)
 
 
 def _find(job: Analysis, label: str, source: Any, test: dict[str, list[str]], seed: int) -> Findings:
@@ -64,6 +65,11 @@ def _find(job: Analysis, label: str, source: Any, test: dict[str, list[str]], se
         job.notes.append(
             f"The training rows do not vary in all {k:,} dimensions within their classes, so their scatter "
             "was shrunk. More labelled rows, or a smaller -k, would make the probabilities firmer."
+        )
+    if (fitted := job.model.settings).global_weight == "mutual-information":
+        job.notes.append(
+            f"The model's term weights were learned from {fitted.label!r}, in the held-out rows too, so the "
+            "accuracy may be far too high. Fit on the training rows alone, and score others with transform."
         )
     facts = _facts(scorer, fisher.sizes_in(training), confusion, job.notes)
     facts |= {"held_out_by": "test" if test else "cross-validation"}

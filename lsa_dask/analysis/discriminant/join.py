@@ -1,6 +1,6 @@
 """Joins a table of labels to a model's rows by id, a hash bucket at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,9 +31,9 @@ class _Matched(NamedTuple):
     examples: list[Any]
 
 
-def joined(job: Analysis, source: Any, label: str, others: Sequence[str]) -> list[Node]:
+def joined(job: Analysis, source: Any, names: list[str]) -> list[Node]:
     """For each part, a table of those columns with a row for each of its rows, null where none was given."""
-    runtime, names = job.runtime, list(dict.fromkeys([label, *others]))
+    runtime = job.runtime
     planned = plan_labels(job, source, names)
     ours, theirs = (plain(schema.field("id").type) for schema in (schema_of(job.refs[0]), planned.schema))
     nbytes = sum(ref.rows for ref in job.refs) * _BYTES_PER_ROW + 8 * planned.nbytes

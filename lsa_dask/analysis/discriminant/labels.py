@@ -10,6 +10,7 @@ from pyarrow import types
 
 from lsa_dask import arrays
 from lsa_dask.analysis.discriminant.join import joined
+from lsa_dask.analysis.discriminant.source import plan_labels
 from lsa_dask.analysis.documents import PartRef, read_columns, schema_of
 from lsa_dask.analysis.job import Analysis
 from lsa_dask.corpus.columns import Request, find, listed
@@ -57,11 +58,20 @@ def read_labels(
         others: Sequence[Node | None] = [None] * len(job.refs)
     else:
         kept.pop(label, None)
-        others = joined(job, source, label, [name for name in test if name not in kept])
+        others = joined(job, source, _from_source(job, label, test))
     return [
         task(_labelled, ref, kept, other, label, test, seed)
         for ref, other in zip(job.refs, others, strict=True)
     ]
+
+
+def fingerprint(job: Analysis, label: str, source: Any, test: Mapping[str, list[str]]) -> str | None:
+    return plan_labels(job, source, _from_source(job, label, test)).key
+
+
+def _from_source(job: Analysis, label: str, test: Mapping[str, list[str]]) -> list[str]:
+    kept = schema_of(job.refs[0]).names
+    return [label, *(name for name in test if name != label and not find(name, kept, job.model.folder))]
 
 
 def _labelled(
