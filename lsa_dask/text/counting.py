@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lsa_dask import arrays
 from lsa_dask.text import characters, forms, tokens
@@ -46,7 +47,11 @@ class Counts:
 
 def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = False) -> Counts:
     """Count strings, lists of ready-made tokens, or lists of (term, count). A null is an empty row."""
-    stream, verdicts, distinct = _read(arrays.whole(texts), lexicon)
+    texts = arrays.whole(texts)
+    if lexicon.verbatim and not pa.types.is_nested(texts.type):
+        # The terms of a ready-made matrix never went through the tokenizer, which might split them.
+        texts = pc.utf8_split_whitespace(texts)
+    stream, verdicts, distinct = _read(texts, lexicon)
     kept = verdicts.reasons == KEPT
     totals = _keep(stream, kept)
     seen = totals > 0

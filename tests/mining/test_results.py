@@ -157,3 +157,16 @@ def test_tiny_corpora_give_topics_and_clusters_that_are_not_empty(texts, tmp_pat
             sorted(t.split()) for t in set(texts)
         )
         assert result.summary["size"].sum() == len(texts)
+
+
+def test_a_work_dir_is_made_when_it_is_missing_and_refused_when_it_cannot_be(model, corpus, tmp_path):
+    (tmp_path / "file").touch()
+    calls = {
+        "labels": lambda **run: model.discriminant("theme", labels=corpus[["id", "theme"]], **run),
+        "queries": lambda **run: model.search_batch(["t0w0"], **run),
+    }
+    for name, call in calls.items():
+        assert len(call(work_dir=str(tmp_path / name / "new")))
+        assert not list((tmp_path / name / "new").iterdir())
+        with pytest.raises(InputError, match="Cannot work in"):
+            call(work_dir=str(tmp_path / "file" / "new"))

@@ -2,6 +2,7 @@ import pickle
 import shutil
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import lsa_dask
@@ -113,6 +114,8 @@ def test_the_terms_of_a_count_matrix_are_not_split(tmp_path):
     model = lsa_dask.fit(pa.table(cells), tmp_path / "m", k=2, counts=True)
     assert ids(model.search("brca-1")) == [2]
     assert [hit["term"] for hit in model.similar(term="il-6")] == ["tp53"]
+    vectors = model.transform([" il-6 tp53  tp53\n", "", None])
+    assert vectors[0] == pytest.approx(model.vectors()[0].compute(), abs=1e-6) and not vectors[1:].any()
 
 
 def test_transformed_documents_join_in(model, texts, tmp_path):
@@ -163,7 +166,12 @@ def test_a_cluster_gives_the_same_answers(model, client):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"n": 0}, "-n must be"), ({"mode": "bm25"}, "--mode must be"), ({"query": ["w1"]}, "search_batch")],
+    [
+        ({"n": 0}, "-n must be"),
+        ({"mode": "bm25"}, "--mode must be"),
+        ({"query": ["w1"]}, "search_batch"),
+        ({"in_": {"model_id": "what transform returns"}}, "path or URL is needed, not dict"),
+    ],
 )
 def test_bad_arguments(model, arguments, message):
     with pytest.raises(InputError, match=message):
@@ -182,3 +190,35 @@ def test_a_shard_that_was_written_as_several_files(fit, texts, tmp_path):
         return [(hit["id"], hit["snippet"], round(hit["score"], 4)) for hit in hits]
 
     assert answers(tmp_path / "split") == answers(tmp_path / "whole")
+
+
+def test_documents_that_were_transformed_again_are_listed_once(model, texts, tmp_path):
+    # The ids have another type, the rows another order, and the shards other terms.
+    again = pa.table({"id": [str(i) for i in range(399, 99, -1)], "text": texts[:99:-1]})
+    model.transform(again, tmp_path / "new")
+    for call in (
+        lambda **how: model.search(QUERIES[1], 400, mode="lsa", **how),
+        lambda **how: model.similar(doc=150, n=400, mode="lsa", **how),
+        lambda **how: model.similar(term="w2", to="documents", n=400, mode="lsa", **how),
+    ):
+        expected, found = {hit["id"]: hit["score"] for hit in call()}, call(in_=tmp_path / "new")
+        assert len(found) == len(expected)
+        assert {int(hit["id"]): hit["score"] for hit in found} == pytest.approx(expected, abs=1e-5)
+        assert all((hit["folder"] == model.path) == (int(hit["id"]) < 100) for hit in found)
+
+
+@pytest.mark.parametrize("unit", ["document", "sentence"])
+def test_a_shared_id_or_a_shared_text_alone_hides_nothing(fit, unit, tmp_path):
+    model = fit([*PETS, "Mice hide. Mice hide."], k=2, unit=unit)
+    added = pa.table({"id": [0, 5, 9], "text": ["Mice like cheese.", "Mice hide. Mice hide.", PETS[0]]})
+    model.transform(added, tmp_path / "new")
+    hits = [hit for hit in model.search("mice", 99, in_=tmp_path / "new") if "mice" in hit["snippet"].lower()]
+    assert sorted(hit["id"] for hit in hits) == [0, 0, 2, *[5] * (1 + (unit == "sentence")), 9]
+
+
+def test_a_document_of_so_many_sentences_that_some_files_are_empty(fit, tmp_path):
+    model = fit(PETS, k=2, unit="sentence")
+    added = pa.table({"id": [10, 11], "text": ["Cats chase mice. " * 150_000, "Stocks fell. Stocks rose."]})
+    model.transform(added, tmp_path / "new", memory="410MB", workers=1, shard_size="16MB")
+    assert 0 in [pq.read_metadata(file).num_rows for file in (tmp_path / "new/documents").iterdir()]
+    assert sorted(ids(model.similar(doc=11, n=2, in_=tmp_path / "new"))) == [3, 4]

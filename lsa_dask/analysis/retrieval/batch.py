@@ -1,7 +1,6 @@
 """Many queries at once: from any source that `fit` reads, to one table of ranked ids."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -10,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsa_dask import arrays, corpus
+from lsa_dask import arrays, corpus, text
 from lsa_dask.analysis.retrieval import words
 from lsa_dask.analysis.retrieval.collection import Collection, id_text
 from lsa_dask.analysis.retrieval.search import rank_documents
 from lsa_dask.corpus.columns import listed
 from lsa_dask.corpus.source import as_paths
 from lsa_dask.errors import InputError
-from lsa_dask.runtime import Progress, task
+from lsa_dask.runtime import Progress, task, temporary_folder
 from lsa_dask.runtime.local import local_runtime
 from lsa_dask.runtime.progress import log
 from lsa_dask.settings import Settings
@@ -99,12 +98,10 @@ class BatchSearch:
         elif not settings.lines and not settings.counts:
             settings = replace(settings, text=settings.text or ("query",), id=settings.id or "query_id")
         with (
-            tempfile.TemporaryDirectory(dir=settings.work_dir) as work,
+            temporary_folder(settings.work_dir) as work,
             local_runtime(settings, Progress(), None) as local,
         ):
-            planned = corpus.plan(
-                self.source, settings, local, Location(work), _PARTITION_BYTES, optional=optional
-            )
+            planned = corpus.plan(self.source, settings, local, work, _PARTITION_BYTES, optional=optional)
             loads = local.persist([partition.load() for partition in planned.partitions])
             stale: list[Any] = [None] * len(loads)
             if not planned.unique_ids:
@@ -129,7 +126,7 @@ class BatchSearch:
             yield queries
 
     def _answer(self, queries: pa.Table) -> pa.Table:
-        bags = words.bags_of(words.count(self.collection.model, queries["text"]))
+        bags = words.bags_of(text.count(queries["text"], self.collection.model.lexicon))
         numbers, ranks, rows, scores = rank_documents(self.collection, bags, self.n, self.blend)[0].found()
         missed = np.flatnonzero(np.bincount(numbers, minlength=len(queries)) == 0)
         self._unanswered += [id_text(queries["id"][i].as_py()) for i in missed[: 5 - len(self._unanswered)]]

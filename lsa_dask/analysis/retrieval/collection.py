@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from lsa_dask import arrays
 from lsa_dask.analysis.documents import PartRef, parts_of
+from lsa_dask.analysis.retrieval import lexical
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.corpus.schema import common_type
 from lsa_dask.errors import InputError
@@ -34,6 +35,10 @@ class Collection:
         self.n_rows = sum(ref.rows for ref in self.parts)
         self._firsts = np.array([ref.first for ref in self.parts])
         runtime.check_access([folder / "manifest.json" for folder in self.folders], [])
+
+    def require_shards(self) -> None:
+        largest = max(map(lexical.index_bytes, self.shards.values()))
+        self.runtime.budget.require(largest, "a shard of this model's counts")
 
     def split(self, rows: np.ndarray) -> list[tuple[PartRef, np.ndarray]]:
         """Rising rows by part, numbered within it."""
@@ -89,6 +94,12 @@ def id_text(value: Any) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
+def id_texts(ids: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_integer(ids.type) or ids.type in (pa.string(), arrays.STRING):
+        return arrays.whole(ids)
+    return arrays.from_strings([id_text(each) for each in ids.to_pylist()])
+
+
 def _columns(shelf: Shelf, ref: PartRef, columns: tuple[str, ...] | None) -> pa.Table:
     """From the count shard, whose copy is not compressed."""
     table = shelf.get((ref.folder, ref.shard.name, columns), shards.read_rows, ref.folder, ref.shard, columns)
@@ -111,11 +122,7 @@ def _take(
 
 
 def _find(shelf: Shelf, ref: PartRef, wanted: pa.Array) -> dict[str, list[int]]:
-    ids = _columns(shelf, ref, ("id",))["id"]
-    if pa.types.is_integer(ids.type) or ids.type in (pa.string(), arrays.STRING):
-        texts = arrays.whole(ids)
-    else:
-        texts = arrays.from_strings([id_text(each) for each in ids.to_pylist()])
+    texts = id_texts(_columns(shelf, ref, ("id",))["id"])
     rows = pc.indices_nonzero(pc.is_in(texts, value_set=wanted))
     found: dict[str, list[int]] = {}
     for row, text in zip(rows.to_pylist(), texts.take(rows).to_pylist(), strict=True):

@@ -39,6 +39,13 @@ class Candidates(NamedTuple):
         standing = np.where(allowed, np.int8(kernels.BY_VECTOR), np.int8(kernels.BARRED))
         return cls(vectors, standing, float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors).max(initial=0))))
 
+    def without(self, *barred: np.ndarray | None) -> "Candidates":
+        if not (rows := [some for some in barred if some is not None]):
+            return self
+        standing = self.standing.copy()
+        standing[np.concatenate(rows)] = kernels.BARRED
+        return self._replace(standing=standing)
+
 
 class Ranking(NamedTuple):
     """For each query its best scores and their rows, best first. Unfilled places score −inf."""

@@ -10,6 +10,7 @@ from lsa_dask import arrays, text
 from lsa_dask.analysis.documents import PartRef, read_directions
 from lsa_dask.analysis.retrieval import kernels, lexical, words
 from lsa_dask.analysis.retrieval.collection import Collection
+from lsa_dask.analysis.retrieval.copies import earlier_copies
 from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.analysis.retrieval.words import Bags
@@ -41,7 +42,7 @@ class Own(NamedTuple):
 
 
 def search(collection: Collection, query: str, n: int, blend: bool) -> list[Hit]:
-    counts = words.count(collection.model, arrays.from_strings([query]))
+    counts = text.count(arrays.from_strings([query]), collection.model.lexicon)
     ranking, known = rank_documents(collection, words.bags_of(counts), n, blend)
     unknown = _unknown_words(counts, known, collection.model.settings.ngrams)
     why = "in no document" if blend else "not among the model's terms"
@@ -88,12 +89,12 @@ def rank_documents(
         queries, known = task(_blended, space, bags.counts, df, n_rows), task(np.greater, df, 0)
     else:
         queries, known = task(_directions, space, bags.counts), task(_in_space, space)
-    barred = {ref.first: rows for ref, rows in collection.split(own.rows)} if own else {}
+    barred = {ref.file: rows for ref, rows in collection.split(own.rows)} if own else {}
     require_parts(collection)
-    scans = [
-        task(_scan, shelf, ref, queries, n, postings.get((ref.folder, ref.shard.name)), barred.get(ref.first))
-        for ref in collection.parts
-    ]
+    scans = []
+    for ref, copies in zip(collection.parts, earlier_copies(collection), strict=True):
+        evidence = postings.get((ref.folder, ref.shard.name))
+        scans.append(task(_scan, shelf, ref, queries, n, evidence, barred.get(ref.file), copies))
     ranking, used = collection.runtime.compute([tree(partial(merge, n), scans, 4), known])
     return ranking, used
 
@@ -101,7 +102,7 @@ def rank_documents(
 def lexical_evidence(collection: Collection, keys: Node) -> dict[Any, Node]:
     """The postings of the keys in each of the collection's shards."""
     found = collection.shards.values()
-    collection.runtime.budget.require(max(map(lexical.index_bytes, found)), "a shard of this model's counts")
+    collection.require_shards()
     mean_length = sum(shard.tokens for shard in found) / sum(shard.rows_with_tokens for shard in found)
     return {
         place: task(lexical.postings, collection.shelf, place[0], shard, keys, mean_length)
@@ -153,12 +154,9 @@ def _read_candidates(ref: PartRef) -> Candidates:
 
 
 def _scan(
-    shelf: Shelf, ref: PartRef, queries: Queries, n: int, postings: Csr | None, barred: np.ndarray | None
+    shelf: Shelf, ref: PartRef, queries: Queries, n: int, postings: Csr | None, *barred: np.ndarray | None
 ) -> Ranking:
-    candidates = shelf.get(ref.file, _read_candidates, ref)
-    if barred is not None:
-        candidates = candidates._replace(standing=candidates.standing.copy())
-        candidates.standing[barred] = kernels.BARRED
+    candidates = shelf.get(ref.file, _read_candidates, ref).without(*barred)
     if postings is None:
         return rank(queries, candidates, n, ref.first)
     return rank(queries, candidates, n, ref.first, postings, ref.part.start)

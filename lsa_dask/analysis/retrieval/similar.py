@@ -10,6 +10,7 @@ import numpy as np
 from lsa_dask.analysis.documents import PartRef, read_vectors
 from lsa_dask.analysis.retrieval import search, words
 from lsa_dask.analysis.retrieval.collection import Collection, id_text
+from lsa_dask.analysis.retrieval.copies import earlier_copies
 from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank
 from lsa_dask.analysis.retrieval.search import Hit
 from lsa_dask.analysis.retrieval.shelf import Shelf
@@ -62,7 +63,8 @@ def documents_of_term(collection: Collection, typed: str, n: int, blend: bool) -
     else:
         queries = Queries.of(np.append(term.axes, term.mean)[None])
         search.require_parts(collection)
-        scans = [task(_scan_documents, collection.shelf, ref, queries, n) for ref in collection.parts]
+        parts = zip(collection.parts, earlier_copies(collection), strict=True)
+        scans = [task(_scan_documents, collection.shelf, ref, queries, n, copies) for ref, copies in parts]
         [ranking] = collection.runtime.compute([tree(partial(merge, n), scans)])
     rows, postings = ranking.found()[2], search.lexical_evidence(collection, task(Keys._make, term.key))
     checks = [
@@ -114,8 +116,10 @@ def _read_documents(ref: PartRef) -> Candidates:
     return Candidates.of(np.column_stack([vectors, has_terms]), has_terms)
 
 
-def _scan_documents(shelf: Shelf, ref: PartRef, queries: Queries, n: int) -> Ranking:
-    return rank(queries, shelf.get(ref.file, _read_documents, ref), n, ref.first)
+def _scan_documents(
+    shelf: Shelf, ref: PartRef, queries: Queries, n: int, copies: np.ndarray | None
+) -> Ranking:
+    return rank(queries, shelf.get(ref.file, _read_documents, ref).without(copies), n, ref.first)
 
 
 def _posted(postings: Csr, rows: np.ndarray, ref: PartRef) -> Sequence[int]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lsa_dask import arrays, text
 from lsa_dask.analysis.documents import PartRef
@@ -19,7 +18,6 @@ from lsa_dask.matrix.tally import in_hash_order, inverse
 from lsa_dask.runtime import Node, Stream, task
 from lsa_dask.storage import Location
 from lsa_dask.store import shards, terms
-from lsa_dask.store.model import StoredModel
 
 
 class Bags(NamedTuple):
@@ -39,13 +37,6 @@ class TermPart(NamedTuple):
 
     def space(self, shelf: Shelf) -> TermSpace:
         return shelf.get(self.files, terms.read_space, self.files, self.k, self.wide)
-
-
-def count(model: StoredModel, texts: pa.Array | pa.ChunkedArray) -> text.Counts:
-    if model.settings.counts and not pa.types.is_nested(texts.type):
-        # The terms of a ready-made matrix never went through the tokenizer, which might split them.
-        texts = pc.utf8_split_whitespace(texts)
-    return text.count(texts, model.lexicon)
 
 
 def bags_of(counts: text.Counts) -> Bags:
