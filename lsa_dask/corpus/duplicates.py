@@ -18,6 +18,10 @@ _BYTES_PER_ID = 128
 _EXAMPLES = 5
 
 
+class RepeatedIdsError(InputError):
+    """An id occurs twice."""
+
+
 class _Repeats(NamedTuple):
     rows: int
     examples: list[Any]
@@ -36,7 +40,7 @@ def superseded(runtime: Runtime, ids: Sequence[Node], n_rows: int, settings: Set
     stale, reports = runtime.run(stale, [task(_report, node) for node in stale])
     if (rows := sum(report.rows for report in reports)) and settings.on_duplicate != "last":
         examples = [repr(id_) for report in reports for id_ in report.examples][:_EXAMPLES]
-        raise InputError(
+        raise RepeatedIdsError(
             f"Duplicate ids: {rows:,} {'row repeats' if rows == 1 else 'rows repeat'} the id of another, "
             f"such as {', '.join(examples)}. Keep the latest of each with --on-duplicate last, name another "
             "column with --id COL, or number the rows with --id none."

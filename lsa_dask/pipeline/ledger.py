@@ -12,6 +12,7 @@ from lsa_dask import arrays
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.corpus import Corpus, Partition, superseded
 from lsa_dask.corpus.columns import Request
+from lsa_dask.corpus.duplicates import RepeatedIdsError
 from lsa_dask.corpus.listing import digest
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.job import Job
@@ -58,8 +59,18 @@ class Ledger:
                 "where": self._where,
             }
             self.entries.append(Entry(number, shard, origin, []))
-        if must_check:
+        if not must_check:
+            return
+        try:
             self._drop_repeated_ids()
+        except RepeatedIdsError:
+            if corpus.sources or not corpus.unique_ids:
+                raise
+            # The usual remedy, to keep the last, would delete other documents.
+            raise InputError(
+                f"Texts without ids are numbered from 0, and {self.job.out.location} has those ids already. "
+                "Pass a table or dict with ids of your own, or choose another output."
+            ) from None
 
     def _forget(self, corpus: Corpus) -> None:
         """Forget the rows of files that were read again, and keep those of the files in the same shards."""

@@ -162,3 +162,11 @@ def test_a_column_with_no_values_on_the_first_day(model, tmp_path, out):
     for day, tags in [(1, [None]), (2, ["a"]), (3, [None])]:
         model.transform(write(tmp_path / f"{day}.parquet", ["w1"], id=[day], tag=tags), out, keep="tag")
     assert rows(out)["tag"].to_pylist() == [None, "a", None]
+
+
+def test_a_second_list_of_texts_is_asked_for_ids(tmp_path):
+    model, out = lsa_dask.fit(texts(1, 60), tmp_path / "model", k=4), tmp_path / "out"
+    model.transform(texts(2, 3), out)
+    with pytest.raises(lsa_dask.InputError, match="ids of your own"):
+        model.transform(texts(3, 2), out)
+    assert model.transform(dict(enumerate(texts(3, 2), 3)), out)["counts"]["total_documents"] == 5
