@@ -67,13 +67,21 @@ def by_column(name: str, values: Sequence[Any]) -> Colouring | None:
 
 
 def shown_as(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else plain(value, 80)
+    if not isinstance(value, float):
+        return plain(value, 80)
+    # Large ones are prices, codes or times, whose last digits matter.
+    return f"{round(value, 2):.15g}" if abs(value) >= 1e4 else f"{value:.6g}"
 
 
 def _by_ranges(name: str, values: Sequence[Any]) -> Colouring:
-    """Ranges with about equally many documents."""
+    """Each range takes an equal share of the documents still left, so one common value uses up only one."""
     ordered = sorted(value for value in values if value is not None)
-    starts = sorted({ordered[len(ordered) * i // len(_RAMP)] for i in range(len(_RAMP))})
+    starts: list[Any] = []
+    at = 0
+    while at < len(ordered):
+        share = max(1, (len(ordered) - at) // (len(_RAMP) - len(starts)))
+        starts.append(ordered[at])
+        at = bisect_right(ordered, ordered[at + share - 1])
     labels = [f"from {shown_as(start)}" for start in starts]
     labels[-1] += f" to {shown_as(ordered[-1])}"
     key = [_entry(label, colour) for label, colour in zip(labels, _RAMP, strict=False)]

@@ -10,6 +10,7 @@ Rows = list[tuple[str, str]]
 
 _INPUTS_SHOWN = 8
 _LONG = 400
+_WORD_LISTS = ("stop_words", "start_words", "synonyms", "phrases")
 
 
 def headline(manifest: Manifest) -> Rows:
@@ -28,10 +29,11 @@ def read(manifest: Manifest) -> Rows:
     if len(inputs) > _INPUTS_SHOWN:
         rows.append(("", f"and {len(inputs) - _INPUTS_SHOWN:,} more"))
     matrix = f"{settings['unit']}s × terms, {counted(manifest['counts']['cells'], 'non-zero cell')}"
-    if settings["window"]:
-        matrix = f"terms × terms within {counted(settings['window'], 'token')}; documents are folded in"
     weights = f"{settings['local_weight']} × {settings['global_weight']}, rows normalised by "
     weights += settings["normalize"] + (", centred" if settings["center"] else "")
+    if settings["window"]:
+        matrix = f"terms × terms within {counted(settings['window'], 'token')}; documents are folded in"
+        weights = f"{settings['window_weight']} for co-occurrences; for documents, {weights}"
     rows += [("Matrix", matrix), ("Weights", weights.replace("normalised by none", "not normalised"))]
     outcome = "converged" if solver["converged"] else "did NOT converge"
     passes = f"{solver['passes']:,} {'pass' if solver['passes'] == 1 else 'passes'}"
@@ -71,6 +73,7 @@ def dropped(manifest: Manifest) -> Rows:
 
 def settings(manifest: Manifest) -> Rows:
     chosen = {name: value for name, value in manifest["settings"].items() if value not in (None, [], {})}
+    chosen |= {name: _file_name(chosen[name]) for name in _WORD_LISTS if isinstance(chosen.get(name), str)}
     return [(flag(name), plain(_setting(value), _LONG)) for name, value in chosen.items()]
 
 
@@ -81,6 +84,10 @@ def _setting(value: Any) -> str:
 
 
 def _input(entry: Manifest) -> str:
-    """By its name alone: a page gets passed around, and folders say who and where its author is."""
-    name, others = str(entry["path"]).replace("\\", "/").rpartition("/")[2], entry.get("files", 1) - 1
+    name, others = _file_name(str(entry["path"])), entry.get("files", 1) - 1
     return plain(name) + (f" and {others:,} more" if others else "") + f" ({entry['format']})"
+
+
+def _file_name(path: str) -> str:
+    """A page gets passed around, and folders say who and where its author is."""
+    return path.replace("\\", "/").rpartition("/")[2]
