@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 from sklearn import decomposition
@@ -30,7 +31,8 @@ ESTIMATORS = {
 def read_matrix(path: Path) -> sp.csr_matrix:
     if path.suffix == ".npz":
         return sp.load_npz(path)
-    return TfidfVectorizer(min_df=2).fit_transform(pq.read_table(path, columns=["text"])["text"].to_pylist())
+    texts = pq.read_table(path, columns=["text"])["text"].to_pylist()
+    return TfidfVectorizer(min_df=2, dtype=np.float32).fit_transform(texts)
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -8,7 +8,7 @@ import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -44,13 +44,16 @@ class File:
     def __str__(self) -> str:
         return str(self.location)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str | None:
         """Changes when the file does. None if its store does not tell."""
-        return self.stamp and digest(str(self), self.name, self.size, self.stamp)
+        facts = f"{self}\0{self.name}\0{self.size}\0{self.stamp}"
+        return self.stamp and hashlib.sha256(facts.encode(errors="surrogatepass")).hexdigest()[:32]
 
     @property
     def hive(self) -> dict[str, str | None]:
+        if "=" not in self.name:
+            return {}
         pairs = filter(None, map(_HIVE.fullmatch, self.name.split("/")[:-1]))
         return {unquote(p[1]): None if p[2] == "__HIVE_DEFAULT_PARTITION__" else unquote(p[2]) for p in pairs}
 

@@ -49,7 +49,7 @@ class Job:
         names = {}
         for name, value in {"shards": [entry.to_json() for entry in entries], **(state or {})}.items():
             staged.append(file := self.out.stage(f"state/{name}.json"))
-            file.location.write_json(value)
+            file.location.write_json(value, indent=None)  # several times faster, and it grows with the files
             names[name] = file.name
         listed = {name for entry in entries for name in entry.files}
         timings = {**self.runtime.timings, "total": time.perf_counter() - self.started}

@@ -64,6 +64,12 @@ class Location:
         return hash(self.url)
 
     def __truediv__(self, name: str) -> "Location":
+        if self.is_local and name and name[0] != "." and "/." not in name and "//" not in f"/{name}/":
+            # Already normal: a folder of a million files need not pay for working that out a million times.
+            child = object.__new__(Location)
+            child.url = f"{self.url.rstrip('/')}/{name}"
+            child.is_local, child.storage_options, child._opened = True, self.storage_options, None
+            return child
         path, rest = self._split()
         joint = "" if path.endswith("/") else "/"
         return Location(f"{path}{joint}{name}{rest}", self.storage_options)
@@ -172,7 +178,7 @@ class Location:
         with self.explained():
             if not self.is_local:
                 return self.fs.cat_file(self.path)
-            with open(self.url, "rb") as file:
+            with open(self.url, "rb", buffering=0) as file:
                 return file.read()
 
     def read_json(self) -> Any:
@@ -216,8 +222,8 @@ class Location:
     def write_bytes(self, data: bytes) -> int:
         return self.write_with(lambda file: file.write(data))
 
-    def write_json(self, value: Any) -> int:
-        return self.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
+    def write_json(self, value: Any, indent: int | None = 1) -> int:
+        return self.write_bytes(json.dumps(value, indent=indent).encode() + b"\n")
 
     def copy_to(self, other: "Location") -> None:
         if not self.is_local and not other.is_local and self.fs is other.fs and self.fs.async_impl:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ def write(
     write_table(folder / file_name(name, "cells"), arrays.table(packed), **PLAIN)
     if shard.rejected:
         write_table(folder / file_name(name, "rejects"), rejects)
-    terms = _terms_table(tally).replace_schema_metadata({"shard": json.dumps(asdict(shard))})
+    terms = _terms_table(tally).replace_schema_metadata({"shard": json.dumps(vars(shard))})
     write_table(folder / file_name(name, "terms"), terms, **PLAIN)
     return shard
 

@@ -12,7 +12,16 @@ from lsa_dask.corpus.batch import Origin, Reject, Rows
 from lsa_dask.corpus.columns import Request, Roles, find
 from lsa_dask.corpus.formats.framing import Frames, frame_rows
 from lsa_dask.corpus.formats.records import Block, Records, survey_of
-from lsa_dask.corpus.formats.stream import Head, bom_length, decoded, encoding_of, take, unpacked
+from lsa_dask.corpus.formats.stream import (
+    SAMPLE,
+    Head,
+    bom_length,
+    compression_of,
+    decoded,
+    encoding_of,
+    take,
+    unpacked,
+)
 from lsa_dask.corpus.listing import File
 from lsa_dask.corpus.source import TEXT
 from lsa_dask.corpus.spans import ROW_BYTES, Span
@@ -58,9 +67,12 @@ class _UnreadableError(Exception):
 
 
 def _document(file: File, given: str | None) -> bytes:
-    data, whole = (
-        take(unpacked(file), batch.MAX_RECORD + 1) if file.size <= batch.MAX_RECORD else (b"", False)
-    )
+    data, whole = b"", False
+    if 0 <= file.size <= min(SAMPLE, batch.MAX_RECORD):
+        data = file.location.read_bytes()
+        whole = not compression_of(data)
+    if not whole and file.size <= batch.MAX_RECORD:
+        data, whole = take(unpacked(file), batch.MAX_RECORD + 1)
     if not whole:
         raise _UnreadableError(f"it is larger than the limit of {batch.MAX_RECORD >> 20} MiB", "Split it")
     is_binary = data.startswith((b"%PDF-", b"PK\x03\x04"))
