@@ -44,9 +44,9 @@ class Reporting(Mining):
         call, results, sample = self._request(with_, sample, config, progress, **settings)
         file = Location(output, call.settings.storage_options)
         folders = [self.stored.folder, *(result.folder for result in results if result.folder)]
-        check_target(file, call.settings.overwrite, folders)
-        if not file.name.lower().endswith((".html", ".htm")):
+        if not file.is_dir() and not file.name.lower().endswith((".html", ".htm")):
             raise InputError(f"A report is one HTML file, and {file} is not. Try -o report.html.")
+        check_target(file, call.settings.overwrite, folders)
         with gather(call, results, sample) as contents:
             page = render(contents).encode()
         check_target(file, call.settings.overwrite)  # it may have been a long wait

@@ -27,11 +27,13 @@ def resolve(
 
 def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], config: Config = None) -> Settings:
     """The settings of a job on a stored model, whose terms and space are frozen."""
-    chosen = _chosen(given, config)
+    # The fit's own job file must serve here too, even where a flag overruled it then.
+    frozen, flags = names_in("preset", "terms", "space"), _chosen(given, None)
+    chosen = {name: v for name, v in _chosen(given, config).items() if name in flags or name not in frozen}
     # The fit's row filter chose its training rows, and would silently drop new documents.
     inherited = Settings(**_for_new_files({**stored, "where": ()}, chosen))
     settings = Settings(**vars(inherited) | chosen)
-    for name in names_in("preset", "terms", "space"):
+    for name in frozen:
         if getattr(settings, name) != getattr(inherited, name):
             raise InputError(
                 f"The model was fitted with {flag(name)} {getattr(inherited, name)}, which cannot change "

@@ -128,3 +128,11 @@ def test_the_demo_job_runs(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "jobs" / "demo.py"), run_name="__main__")
     assert "240 documents" in capsys.readouterr().out
     assert Written(tmp_path / "held-out").document_vectors.shape == (60, 20)
+
+
+def test_the_fits_job_file_serves_transform_after_a_flag_overruled_it(fit, tmp_path):
+    (job := tmp_path / "job.toml").write_text("k = 8\nsnippet = 5\n")
+    model = fit(DEMO, k=3, config=job).model
+    assert model.transform(DEMO, tmp_path / "out", config=job)["k"] == 3
+    with pytest.raises(lsa_dask.InputError, match="-k 3"):
+        model.transform(DEMO, tmp_path / "other", k=8)
