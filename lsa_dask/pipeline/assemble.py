@@ -65,7 +65,9 @@ def count_partitions(runtime: Runtime, found: Sequence[Shard], settings: Setting
         cells = 0  # they will stay by document
     nbytes = max(merging, vectors, 3 * 8 * cells)
     busy = min(runtime.threads, 1 + nbytes // (8 << 20))
-    return busy * max(1, math.ceil(nbytes / runtime.piece_bytes / busy))
+    # Writing vectors takes Parquet's buffers too, which only a tight budget has no room for.
+    needed = max(nbytes / runtime.piece_bytes, 2 * vectors / runtime.task_memory)
+    return busy * max(1, math.ceil(needed / busy))
 
 
 def term_limits(found: Sequence[Shard], settings: Settings) -> Limits:
