@@ -26,6 +26,12 @@ class Csr(NamedTuple):
     def row_lengths(self) -> np.ndarray:
         return self.indptr[1:] - self.indptr[:-1]
 
+    def row_sums(self) -> np.ndarray:
+        """In float64."""
+        sums, filled = np.zeros(self.n_rows), self.row_lengths > 0
+        sums[filled] = np.add.reduceat(self.data, self.indptr[:-1][filled], dtype=np.float64)
+        return sums
+
     def rows(self, start: int, stop: int) -> "Csr":
         cells = slice(self.indptr[start], self.indptr[stop])
         return Csr(self.indptr[start : stop + 1] - cells.start, self.indices[cells], self.data[cells])

@@ -68,7 +68,7 @@ def combine(blocks: Sequence[Tall], coefficients: Node | np.ndarray, width: int)
 def side_by_side(blocks: Sequence[Tall]) -> Tall:
     if len(blocks) == 1:
         return blocks[0]
-    chunks = [task(_concatenate, _beside(blocks, i), 1) for i in range(len(blocks[0].chunks))]
+    chunks = [task(concatenate, _beside(blocks, i), 1) for i in range(len(blocks[0].chunks))]
     return Tall(chunks, blocks[0].bounds, sum(block.width for block in blocks))
 
 
@@ -90,6 +90,11 @@ def add(arrays: Iterable[np.ndarray]) -> np.ndarray:
     for i, array in enumerate(rest):
         total = np.add(total, array, out=total if i else None)
     return total
+
+
+def concatenate(arrays: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
+    """`np.concatenate` for a stream."""
+    return np.concatenate(list(arrays), axis)
 
 
 def _beside(blocks: Sequence[Tall], chunk: int) -> Stream:
@@ -124,10 +129,6 @@ def _combine(blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarr
         rows = slice(start, start + step)
         np.matmul(np.concatenate([block[rows] for block in blocks], axis=1), coefficients, out=out[rows])
     return out
-
-
-def _concatenate(arrays: Iterable[np.ndarray], axis: int) -> np.ndarray:
-    return np.concatenate(list(arrays), axis)
 
 
 def _cut(chunks: Iterable[np.ndarray], skip: int, n_rows: int) -> np.ndarray:

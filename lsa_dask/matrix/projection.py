@@ -37,6 +37,11 @@ class Folded(NamedTuple):
     n_terms: np.ndarray
 
 
+def space_bytes(n_terms: int, k: int) -> int:
+    """About what `TermSpace`s of that many terms take: a vector, a key and a weight for each."""
+    return n_terms * (4 * k + 48)
+
+
 def excerpt(space: TermSpace, keys: Keys) -> Excerpt:
     places, found = space.keys.find(keys)
     rows = space.rows[found]

@@ -60,7 +60,7 @@ def tile_terms(matrix: WeightedMatrix, dtype: np.dtype, center: bool) -> Tiling:
         return Tiling(Operator(runtime, tiles, matrix.n_rows, dtype), sum(squares))
     filled = [task(non_empty, s.cells, kept) for s, kept in zip(matrix.shards, matrix.columns, strict=True)]
     means = [task(_row_means, tile.node, matrix.n_documents) for tile in tiles]
-    flags, *means = runtime.persist([task(_joined, Stream(filled)), *means])
+    flags, *means = runtime.persist([task(tall.concatenate, Stream(filled)), *means])
     return Tiling(_shifted(runtime, tiles, matrix.n_rows, dtype, means, flags), sum(squares), means)
 
 
@@ -92,10 +92,6 @@ def _filled(rows: Csr) -> np.ndarray:
     return rows.row_lengths > 0
 
 
-def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate(list(parts))
-
-
 def _column_sums(tiles: Iterable[Csr], n_columns: int) -> np.ndarray:
     sums = np.zeros(n_columns)
     for tile in tiles:
@@ -104,5 +100,4 @@ def _column_sums(tiles: Iterable[Csr], n_columns: int) -> np.ndarray:
 
 
 def _row_means(terms: Csr, n_documents: int) -> np.ndarray:
-    # Every kept term has a cell, which reduceat needs.
-    return np.add.reduceat(terms.data, terms.indptr[:-1], dtype=np.float64) / n_documents
+    return terms.row_sums() / n_documents

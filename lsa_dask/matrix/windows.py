@@ -1,12 +1,11 @@
 """The terms × terms matrix of how often two terms stand near each other."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks.operator import Operator
 from lsa_dask.blocks.sparse import Csr
+from lsa_dask.blocks.tall import concatenate
 from lsa_dask.jit import kernel
 from lsa_dask.matrix.columns import Columns, own_numbers
 from lsa_dask.matrix.repartition import Piece, by_term
@@ -26,7 +25,7 @@ def tile_windows(matrix: WeightedMatrix, dtype: np.dtype, window: int, weight: s
     counts = by_term(runtime, pieces, bounds, sum(sizes) * (4 + dtype.itemsize), add_over=n_terms)
     rows, spent = counts, pieces
     if weight == "ppmi":
-        totals = task(_joined, Stream(task(_row_sums, node) for node in counts))
+        totals = task(concatenate, Stream(task(Csr.row_sums, node) for node in counts))
         totals, *spent = runtime.persist([totals, *counts], spent=pieces)
         rows = [task(_positive_pmi, node, first, totals) for node, first in zip(spent, bounds, strict=False)]
     tiles, squares = keep_tiles(runtime, rows, [task(_squares, node) for node in rows], spent)
@@ -49,16 +48,6 @@ def _count_pairs(sequence: Csr, columns: Columns, window: int, dtype: np.dtype) 
 
 def _n_cells(piece: Piece) -> int:
     return len(piece[1].indices)
-
-
-def _row_sums(counts: Csr) -> np.ndarray:
-    sums, filled = np.zeros(counts.n_rows), counts.row_lengths > 0
-    sums[filled] = np.add.reduceat(counts.data, counts.indptr[:-1][filled], dtype=np.float64)
-    return sums
-
-
-def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate(list(parts))
 
 
 def _positive_pmi(counts: Csr, first: int, totals: np.ndarray) -> Csr:

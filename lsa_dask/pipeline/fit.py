@@ -7,6 +7,7 @@ from lsa_dask.corpus import Corpus
 from lsa_dask.corpus.listing import digest
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame
+from lsa_dask.matrix.projection import space_bytes
 from lsa_dask.pipeline import axes, manifest
 from lsa_dask.pipeline.assemble import assemble
 from lsa_dask.pipeline.checkpoints import FolderCheckpoints
@@ -117,7 +118,7 @@ def _fit(
         whole_counts = all(shard.whole_counts for shard in found)
         spaces, term_files = axes.write_terms(matrix, factors, oriented, frame, out, settings, whole_counts)
     with runtime.stage("documents"):
-        nbytes = matrix.vocabulary.n_terms * (4 * len(frame.sigma) + 48)
+        nbytes = space_bytes(matrix.vocabulary.n_terms, len(frame.sigma))
         pairs = enumerate(zip(found, corpus.partitions, strict=True))
         entries = [Entry(number, shard, partition.describe(), []) for number, (shard, partition) in pairs]
         entries, staged = project(

@@ -1,6 +1,6 @@
 """Which files a transform's output holds, so that a run adds new rows and replaces only stale ones."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from lsa_dask import arrays
 from lsa_dask.blocks.sparse import Csr
+from lsa_dask.blocks.tall import concatenate
 from lsa_dask.corpus import Corpus, Partition, superseded
 from lsa_dask.corpus.columns import Request
 from lsa_dask.corpus.duplicates import RepeatedIdsError
@@ -117,7 +118,7 @@ class Ledger:
         stale = superseded(job.runtime, ids, sum(stop - start for _, start, stop in spans), job.settings)
         shifted = [(i, task(np.add, rows, at)) for (i, at, _), rows in zip(spans, stale, strict=True) if rows]
         by_entry = groupby(sorted(shifted, key=lambda pair: pair[0]), lambda pair: pair[0])
-        self._drop({i: task(_joined, Stream(rows for _, rows in pairs)) for i, pairs in by_entry}, True)
+        self._drop({i: task(concatenate, Stream(rows for _, rows in pairs)) for i, pairs in by_entry}, True)
 
     def _drop(self, stale: dict[int, Any], superseded: bool) -> None:
         """`stale` has, for some of the entries, the documents to drop."""
@@ -141,10 +142,6 @@ def _is_traced(shard: Shard) -> bool:
 
 def _slice(ids: pa.ChunkedArray, start: int, stop: int) -> pa.ChunkedArray:
     return ids[start:stop]
-
-
-def _joined(rows: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate(list(rows))
 
 
 def _rewrite(folder: Location, shard: Shard, stale: np.ndarray, generation: str, superseded: bool) -> Shard:

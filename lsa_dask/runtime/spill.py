@@ -93,7 +93,6 @@ class Spill:
         self._numbers = itertools.count()
         self._lock = threading.RLock()  # a finalizer may run while we hold it
         self._folder: Path | None = None
-        self.spilled_bytes = 0
 
     def keep(self, value: Any) -> Held:
         held, size = Held(value), sizeof(value)
@@ -122,7 +121,6 @@ class Spill:
                 if self._bytes <= self._allowance:
                     return
                 number = min(self._resident.copy())
-                self.spilled_bytes += self._resident.get(number, (None, 0))[1]
                 held = self._forget(number)
             try:
                 if held:

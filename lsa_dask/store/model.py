@@ -8,7 +8,7 @@ import numpy as np
 
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame
-from lsa_dask.matrix.projection import TermSpace
+from lsa_dask.matrix.projection import TermSpace, space_bytes
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, read_manifest
@@ -117,7 +117,7 @@ class StoredModel(StoredDocuments):
 
     @property
     def space_bytes(self) -> int:
-        return self.manifest["counts"]["terms"] * (4 * self.k + 48)
+        return space_bytes(self.manifest["counts"]["terms"], self.k)
 
     def read_space(self, partition: int) -> TermSpace:
         return terms.read_space(self.term_files[partition], self.k, self.settings.wide)

@@ -14,7 +14,7 @@ from lsa_dask.analysis.topics.result import Earlier, Topics
 from lsa_dask.analysis.topics.scorer import TopicScorer, leading_spaces, member_space, rotated, topic_scores
 from lsa_dask.blocks.tall import add
 from lsa_dask.errors import InputError
-from lsa_dask.matrix.projection import Folded, TermSpace
+from lsa_dask.matrix.projection import Folded, TermSpace, space_bytes
 from lsa_dask.runtime import Node, task, tree
 from lsa_dask.storage import Location
 
@@ -118,7 +118,7 @@ def _renumber(
 ) -> tuple[TopicScorer, dict[int, float]]:
     """Also gives the cosine of each topic that keeps a number. A retired number is never used again."""
     old = earlier.manifest["topics"]
-    nbytes = sum(each["n_terms"] for each in old) * (4 * len(old) + 48)
+    nbytes = space_bytes(sum(each["n_terms"] for each in old), len(old))
     new = [task(member_space, space, scorer) for space in spaces]
     cosines = members.cosines(job.runtime, new, earlier.spaces, len(old), nbytes)
     numbers, signs, kept = np.zeros_like(scorer.numbers), np.ones(len(scorer.numbers)), {}

@@ -13,7 +13,7 @@ from lsa_dask.analysis.documents import PartRef
 from lsa_dask.analysis.vocabulary import TermFiles, leading_axes
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.matrix.frame import Frame
-from lsa_dask.matrix.projection import Excerpt, Folded, Subspace, TermSpace, excerpt
+from lsa_dask.matrix.projection import Excerpt, Folded, Subspace, TermSpace, excerpt, space_bytes
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.scoring import Scorer
 from lsa_dask.runtime import Node, Runtime, Stream, task
@@ -105,7 +105,7 @@ def topic_scores(
         keys = task(shards.read_keys, ref.folder, ref.shard)
         if runtime:
             excerpts = runtime.pick(
-                excerpt, members, keys, nbytes=model.manifest["counts"]["terms"] * (4 * n + 48)
+                excerpt, members, keys, nbytes=space_bytes(model.manifest["counts"]["terms"], n)
             )
         else:
             excerpts = Stream([task(excerpt, space, keys) for space in members])
