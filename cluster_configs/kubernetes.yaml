@@ -1,5 +1,5 @@
 # A fit on a temporary cluster, run by the Dask Kubernetes operator, which gives the job and the workers
-# DASK_SCHEDULER_ADDRESS. The image needs `pip install 'lsa-dask[s3]'`.
+# DASK_SCHEDULER_ADDRESS. The image needs lsa-dask with its s3 extra: see docs/install.md.
 #   kubectl create secret generic lsa-dask-s3 --from-env-file=aws.env
 #   kubectl apply -f cluster_configs/kubernetes.yaml
 apiVersion: kubernetes.dask.org/v1

@@ -10,12 +10,11 @@ import argparse
 import logging
 import re
 import sys
-import tomllib
 from datetime import date
 from pathlib import Path
 
 import lsa_dask
-from lsa_dask.settings import names_in
+from lsa_dask.settings import resolve
 from lsa_dask.storage import Location
 
 log = logging.getLogger("nightly")
@@ -24,10 +23,10 @@ log = logging.getLogger("nightly")
 class Night:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        config = {name.replace("-", "_"): v for name, v in tomllib.loads(args.config.read_text()).items()}
         # The model in use keeps its own settings, even after the job file has been changed.
-        self.run = {name: config[name] for name in names_in("run") if name in config and name != "overwrite"}
-        self.root = Location(args.root, config.get("storage_options"))
+        self.run = resolve({}, args.config).of("run")
+        del self.run["overwrite"]
+        self.root = Location(args.root, self.run["storage_options"])
         self.pointer = self.root / "current.json"
         self.current = self.pointer.read_json() if self.pointer.exists() else None
 
@@ -71,7 +70,7 @@ class Night:
                     (folder / name).remove()
 
     def _load(self, folder: str) -> lsa_dask.Model:
-        return lsa_dask.load(self._url(folder), self.run.get("storage_options"))
+        return lsa_dask.load(self._url(folder), self.run["storage_options"])
 
     def _url(self, folder: str) -> str:
         return f"{self.args.root.rstrip('/')}/{folder}"

@@ -23,10 +23,14 @@ def write_day(lake: Path, day: int) -> None:
     pq.write_table(table.take(order[0 if day == 1 else stop - DAILY : stop]), folder / "part-0.parquet")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description="Write days of January 2025 to a sample lake.")
     parser.add_argument("lake", type=Path)
     parser.add_argument("days", nargs="+", type=int, choices=range(1, DAYS + 1))
     args = parser.parse_args()
     for day in args.days:
         write_day(args.lake, day)
+
+
+if __name__ == "__main__":
+    main()

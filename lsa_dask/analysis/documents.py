@@ -1,21 +1,21 @@
 """The files of `documents/` as tasks read them, whatever their scaling, layout and rotation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame, unit
 from lsa_dask.matrix.projection import Folded
-from lsa_dask.storage import Location, read_table
+from lsa_dask.storage import Location, open_parquet, read_table
 from lsa_dask.store.model import Part, StoredDocuments, StoredModel
 from lsa_dask.store.shards import Shard
-from lsa_dask.store.vectors import vector_names, vectors_of
+from lsa_dask.store.vectors import join_slabs, vector_names, vector_slabs
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PartRef:
     def k(self) -> int:
         return len(self.frame.sigma)
 
-    @property
+    @cached_property
     def file(self) -> Location:
         return self.folder / self.part.file
 
@@ -77,18 +77,24 @@ def check_model(model: StoredModel, folder: Location | str, model_id: str) -> No
 
 def read_vectors(ref: PartRef) -> Vectors:
     """Rows of DΣ, with the lengths that they have."""
-    lengths = ref.part.lengths
-    return _read(ref, arrays.numbers(read_table(ref.folder / lengths)["length"]) if lengths else None)
+    values, has_terms = _joined(ref, _slabs(ref))
+    if ref.part.lengths:
+        values *= arrays.numbers(read_table(ref.folder / ref.part.lengths)["length"])[:, None]
+    return Vectors(values, has_terms)
 
 
 def read_directions(ref: PartRef) -> Vectors:
     """Rows of DΣ scaled to length 1."""
-    values, has_terms = _read(ref, None)
-    return Vectors(unit(values)[0], has_terms)
+    return _joined(ref, direction_slabs(ref))
+
+
+def direction_slabs(ref: PartRef) -> Iterator[Vectors]:
+    """The same, a few rows at a time."""
+    return (Vectors(unit(values)[0], has_terms) for values, has_terms in _slabs(ref))
 
 
 def directions(folded: Folded) -> Vectors:
-    """The same for new documents."""
+    """As `read_directions`, for new documents."""
     return Vectors(unit(folded.principal)[0], folded.n_terms > 0)
 
 
@@ -100,18 +106,21 @@ def read_columns(ref: PartRef, columns: Sequence[str], rows: np.ndarray | None =
 
 def schema_of(ref: PartRef) -> pa.Schema:
     """The columns beside the vectors: id, n_terms, the snippet, kept columns and a sentence's place."""
-    with ref.file.open() as file:
-        schema = pq.read_schema(file)
+    with open_parquet(ref.file) as file:
+        schema = file.schema_arrow
     vectors = set(vector_names(ref.k, ref.wide))
     return pa.schema([field for field in schema if field.name not in vectors])
 
 
-def key_columns(schema: pa.Schema, sentences: bool) -> list[str]:
+def key_columns(model: StoredModel) -> list[str]:
     """What names a row."""
-    return ["id", "sentence"] if sentences and "sentence" in schema.names else ["id"]
+    return ["id", "sentence"] if model.settings.unit == "sentence" else ["id"]
 
 
-def _read(ref: PartRef, lengths: np.ndarray | None) -> Vectors:
-    table = read_table(ref.file, ["n_terms", *vector_names(ref.k, ref.wide)])
-    values = ref.frame.read_documents(vectors_of(table, ref.k, ref.wide), lengths)
-    return Vectors(values, arrays.numbers(table["n_terms"]) > 0)
+def _slabs(ref: PartRef) -> Iterator[Vectors]:
+    for values, n_terms in vector_slabs(ref.file, ref.rows, ref.k, ref.wide, "n_terms"):
+        yield Vectors(ref.frame.read_documents(values), n_terms > 0)
+
+
+def _joined(ref: PartRef, slabs: Iterable[Vectors]) -> Vectors:
+    return Vectors(*join_slabs(slabs, ref.rows, ref.k, bool))

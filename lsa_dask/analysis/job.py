@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from lsa_dask.analysis.documents import PartRef, parts_of
+from lsa_dask.analysis.documents import PartRef, key_columns, parts_of
 from lsa_dask.analysis.result import Result, keyed
-from lsa_dask.corpus.listing import digest
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.job import begin
 from lsa_dask.runtime import Node, Progress, Runtime, start, task, temporary_folder
@@ -22,6 +22,7 @@ from lsa_dask.store.model import FORMAT_VERSION, StoredModel
 from lsa_dask.version import __version__
 
 R = TypeVar("R", bound=Result[Any])
+#: The folder in which topics keep their terms by key.
 
 
 class Call(NamedTuple):
@@ -53,8 +54,8 @@ class Analysis:
     staged: list[Staged] = field(default_factory=list)
 
     @property
-    def sentences(self) -> bool:
-        return self.model.settings.unit == "sentence"
+    def keys(self) -> list[str]:
+        return key_columns(self.model)
 
     @property
     def rows_with_terms(self) -> int:
@@ -84,7 +85,7 @@ class Analysis:
         return [task(_write, file.location, table) for file, table in zip(files, tables, strict=True)]
 
     def write_documents(self, scored: Sequence[Node]) -> list[Node]:
-        tables = [task(keyed, *pair, self.sentences) for pair in zip(self.refs, scored, strict=True)]
+        tables = [task(keyed, *pair, self.keys) for pair in zip(self.refs, scored, strict=True)]
         return self.write("documents", tables)
 
     def compute(self, wanted: Sequence[Node], writes: Sequence[Node]) -> list[Any]:
@@ -103,7 +104,6 @@ def run(
     started, out = time.perf_counter(), None
     request = {
         "format_version": FORMAT_VERSION,
-        "version": __version__,
         "model_id": model.id,
         "model_generation": model.manifest["generation"],
         "options": options,
@@ -130,6 +130,7 @@ def run(
         timings = {**runtime.timings, "total": time.perf_counter() - started}
         rows = sum(ref.rows for ref in analysis.refs)
         manifest = request | {
+            "version": __version__,
             "kind": kind.KIND,
             "id": digest(model.id, state)[:16],
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -165,6 +166,7 @@ def _commit(
 
 
 def _write(location: Location, table: pa.Table) -> None:
-    # A dictionary would be tried on every column of floats, and always given up.
-    repetitive = [f.name for f in table.schema if f.name != "id" and not pa.types.is_floating(f.type)]
-    write_table(location, table, use_dictionary=repetitive)
+    # Floats neither repeat nor compress, and trying takes longer than writing them.
+    others = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    repetitive, compression = [name for name in others if name != "id"], dict.fromkeys(others, "snappy")
+    write_table(location, table, use_dictionary=repetitive, compression=compression, write_statistics=others)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lsa_dask.analysis.documents import PartRef, key_columns, read_columns, schema_of
+from lsa_dask.analysis.documents import PartRef, read_columns, schema_of
 from lsa_dask.blocks.tall import add
+from lsa_dask.records import records_of
 from lsa_dask.runtime import Runtime, task
 
 #: For each group, tuples that start with the negated score and go on with whatever breaks ties.
@@ -36,21 +37,20 @@ def merge_documents(found: list[tuple[np.ndarray, Leaders]]) -> tuple[np.ndarray
 
 
 def describe_documents(
-    runtime: Runtime, refs: Sequence[PartRef], leaders: Leaders, sentences: bool
+    runtime: Runtime, refs: Sequence[PartRef], leaders: Leaders, keys: list[str]
 ) -> list[list[dict[str, Any]]]:
     """The id, score and snippet of leaders that are (−score, the part's number, the row in it)."""
     wanted = defaultdict(list)
     for _, number, row in (each for group in leaders for each in group):
         wanted[number].append(row)
-    read = runtime.compute([task(_rows, refs[number], rows, sentences) for number, rows in wanted.items()])
+    read = runtime.compute([task(_rows, refs[number], rows, keys) for number, rows in wanted.items()])
     found = dict(zip(wanted, read, strict=True))
     return [[found[number][row] | {"score": -score} for score, number, row in group] for group in leaders]
 
 
-def _rows(ref: PartRef, rows: list[int], sentences: bool) -> dict[int, dict[str, Any]]:
-    schema = schema_of(ref)
-    columns = key_columns(schema, sentences) + ["snippet"] * ("snippet" in schema.names)
-    records = read_columns(ref, columns, np.array(rows)).to_pylist()
+def _rows(ref: PartRef, rows: list[int], keys: list[str]) -> dict[int, dict[str, Any]]:
+    columns = keys + ["snippet"] * ("snippet" in schema_of(ref).names)
+    records = records_of(read_columns(ref, columns, np.array(rows)))
     for record in records:
         if not isinstance(record["id"], int | float | str):  # JSON has no dates or UUIDs
             record["id"] = str(record["id"])

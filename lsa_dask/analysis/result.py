@@ -83,7 +83,7 @@ class Result(ABC, Generic[S]):
         refs = parts_of(self.model)
         nodes = [task(_to_pandas, table, ref.first) for ref, table in zip(refs, self.tables(), strict=True)]
         schema = schema_of(refs[0])
-        keys = [schema.field(name) for name in key_columns(schema, self.model.settings.unit == "sentence")]
+        keys = [schema.field(name) for name in key_columns(self.model)]
         meta = _to_pandas(self._as_written(pa.schema([*keys, *self.scorer.schema]).empty_table()))
         # Dask would take the columns of arrays for text, and turn them into strings.
         with dask.config.set({"dataframe.convert-string": False}):
@@ -95,9 +95,9 @@ class Result(ABC, Generic[S]):
         # A model that is fitted again may have the same space, and so the same id, in other files.
         if self.folder and self.manifest["model_generation"] == self.model.manifest["generation"]:
             return [task(read_table, self.folder / name) for name in self.manifest["documents"]]
-        refs, sentences = parts_of(self.model), self.model.settings.unit == "sentence"
+        refs, keys = parts_of(self.model), key_columns(self.model)
         scored = [task(self._as_written, table) for table in self._scored(refs, runtime)]
-        return [task(keyed, ref, table, sentences) for ref, table in zip(refs, scored, strict=True)]
+        return [task(keyed, ref, table, keys) for ref, table in zip(refs, scored, strict=True)]
 
     def predict(self, texts: Any) -> "pandas.DataFrame":
         """Score a list of texts. For files and tables, use `model.transform(source, output, with_=self)`."""
@@ -141,8 +141,8 @@ class Result(ABC, Generic[S]):
         return pandas.DataFrame(copy.deepcopy(self.manifest[name]))
 
 
-def keyed(ref: PartRef, scored: pa.Table, sentences: bool) -> pa.Table:
-    keys = read_columns(ref, ["id", "sentence"] if sentences else ["id"])
+def keyed(ref: PartRef, scored: pa.Table, columns: list[str]) -> pa.Table:
+    keys = read_columns(ref, columns)
     return pa.Table.from_arrays(keys.columns + scored.columns, keys.column_names + scored.column_names)
 
 

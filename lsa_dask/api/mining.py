@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from lsa_dask.api.replaced import reads_files
 from lsa_dask.api.space import Path, Space
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Progress
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 class Mining(Space):
     """Each analysis writes to the folder or URL `output` if it is given one, and takes the run settings."""
 
+    @reads_files
     def topics(
         self,
         n: int | None = None,
@@ -44,6 +46,7 @@ class Mining(Space):
             raise InputError(f"`from_` takes topics or their folder, not {type(from_).__name__}.")
         return find_topics(call, n, Location(from_, call.settings.storage_options))
 
+    @reads_files
     def cluster(
         self,
         n: int | None = None,
@@ -59,6 +62,7 @@ class Mining(Space):
 
         return find_clusters(self._call(output, settings, config, progress), n, seed)
 
+    @reads_files
     def discriminant(
         self,
         label: str | None = None,

@@ -4,7 +4,9 @@ import time
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
+from lsa_dask import extras
 from lsa_dask.api.mining import Mining
+from lsa_dask.api.replaced import reads_files
 from lsa_dask.api.space import Path
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Progress
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 class Reporting(Mining):
     """Dimensions are numbered from 1. The `options` of a plot are those of `report`."""
 
+    @reads_files
     def report(
         self,
         output: Path,
@@ -40,6 +43,7 @@ class Reporting(Mining):
         from lsa_dask.report.files import check_target
         from lsa_dask.report.page import render
 
+        extras.require("report", "A report")
         started = time.perf_counter()
         call, results, sample = self._request(with_, sample, config, progress, **settings)
         file = Location(output, call.settings.storage_options)

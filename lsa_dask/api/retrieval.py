@@ -1,16 +1,16 @@
 """Search and similarity."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import pyarrow as pa
 
+from lsa_dask.api.replaced import reads_files
 from lsa_dask.api.space import Path, Space
 from lsa_dask.errors import InputError
-from lsa_dask.runtime import Progress, start
+from lsa_dask.runtime import Progress
 from lsa_dask.settings import Settings, values
 from lsa_dask.settings.fields import names_in
 from lsa_dask.settings.resolve import Config
@@ -20,8 +20,9 @@ from lsa_dask.store.model import StoredDocuments
 if TYPE_CHECKING:
     from lsa_dask.analysis.retrieval.collection import Collection
     from lsa_dask.analysis.retrieval.pairwise import Similarity
-    from lsa_dask.analysis.retrieval.shelf import Shelf
+    from lsa_dask.analysis.retrieval.searcher import Searcher
 
+Answer = TypeVar("Answer")
 Outputs = Path | Sequence[Path] | None
 
 
@@ -52,8 +53,8 @@ class Retrieval(Space):
                 f"search takes one string, not {type(query).__name__}. For many, use search_batch."
             )
         n, blend = values.checked("-n", values.whole(1), n), _is_blend(mode)
-        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
-            return search(collection, query, n, blend)
+        question = partial(search, query=query, n=n, blend=blend)
+        return self._ask(question, self._running(settings, config), in_, cache, progress)
 
     @overload
     def search_batch(self, queries: Any, output: None = None, n: int = ..., **options: Any) -> pa.Table: ...
@@ -87,9 +88,12 @@ class Retrieval(Space):
         # How the corpus was read, by the model's settings or its job file, says nothing about the queries.
         reading = {name: settings.pop(name) for name in names_in("input") if settings.get(name) is not None}
         chosen = Settings(**self._settings(settings, config).of("run") | reading)
-        with self._collection(chosen, in_, cache, progress) as collection:
+
+        def question(collection: "Collection") -> pa.Table | dict[str, Any]:
             batch = BatchSearch(collection, queries, chosen, n, blend)
             return batch.table() if output is None else batch.write(Location(output, chosen.storage_options))
+
+        return self._ask(question, chosen, in_, cache, progress, brief=False)
 
     def similar(
         self,
@@ -132,7 +136,8 @@ class Retrieval(Space):
                 raise InputError(
                     "--sentence applies to --doc in a model fitted with --unit sentence. Drop it."
                 )
-        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
+
+        def question(collection: "Collection") -> list[dict[str, Any]]:
             if doc is None and to == "terms":
                 return similar.terms_near_term(collection, str(term), n, min_df)
             if doc is None:
@@ -140,6 +145,8 @@ class Retrieval(Space):
             if to == "terms":
                 return similar.terms_of_document(collection, doc, sentence, n, min_df)
             return similar.documents_near_document(collection, doc, sentence, n, blend)
+
+        return self._ask(question, self._running(settings, config), in_, cache, progress)
 
     def similarity(
         self,
@@ -158,33 +165,36 @@ class Retrieval(Space):
             ids = ids.to_pylist()
         if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or not (chosen := list(ids)):
             raise InputError("similarity takes a list of document ids, such as [first, second].")
-        with self._collection(self._settings(settings, config), in_, cache, progress) as collection:
-            return pairwise(collection, chosen)
+        return self._ask(partial(pairwise, ids=chosen), self._running(settings, config), in_, cache, progress)
 
-    @contextmanager
-    def _collection(
-        self, settings: Settings, in_: Outputs, cache: bool, progress: Progress | None
-    ) -> Iterator["Collection"]:
-        from lsa_dask.analysis.retrieval.collection import Collection
-
+    @reads_files
+    def _ask(
+        self,
+        question: Callable[["Collection"], Answer],
+        settings: Settings,
+        in_: Outputs,
+        cache: bool,
+        progress: Progress | None,
+        brief: bool = True,
+    ) -> Answer:
         paths: Any = in_ if isinstance(in_, list | tuple) else () if in_ is None else [in_]
         folders = dict.fromkeys(Location(path, settings.storage_options) for path in paths)
         outputs = [StoredDocuments(folder) for folder in folders]
-        with start(settings, progress) as runtime:
-            # What the budget has left beside running tasks and their results.
-            self._shelf.allow(runtime.budget.kept // 2 if cache else 0)
-            collection = Collection(runtime, self._shelf, self.stored, outputs)
-            if progress is None:  # a line in the log for each query would be noise
-                yield collection
-            else:
-                with runtime.stage("search"):
-                    yield collection
+        return self._searcher.ask(question, settings, outputs, cache, progress, brief)
+
+    def _running(self, given: dict[str, Any], config: Config) -> Settings:
+        """Checking every setting again would take longer than a query."""
+        return self._settings(given, config) if given or config is not None else self._usual_settings
 
     @cached_property
-    def _shelf(self) -> "Shelf":
-        from lsa_dask.analysis.retrieval.shelf import Shelf
+    def _usual_settings(self) -> Settings:
+        return self._settings({}, None)
 
-        return Shelf()
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from lsa_dask.analysis.retrieval.searcher import Searcher
+
+        return Searcher(self.stored)
 
 
 def _is_blend(mode: str) -> bool:

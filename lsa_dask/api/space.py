@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
+from lsa_dask.api.replaced import reads_files
 from lsa_dask.corpus import as_texts
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.encode import Encoder
@@ -94,6 +95,7 @@ class Space:
         **settings: Any,
     ) -> dict[str, Any]: ...
 
+    @reads_files
     def transform(
         self,
         source: Any,

@@ -2,28 +2,21 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks import sparse, tall
-from lsa_dask.blocks.sparse import Csr
+from lsa_dask.blocks.sparse import Csc, Csr
 from lsa_dask.blocks.tall import Tall
+from lsa_dask.blocks.tiles import Tile
 from lsa_dask.runtime import Node, Runtime, Stream, task
+from lsa_dask.runtime.scratch import scratch
 
 _MOST_SUMS = 4
-
-
-class Tile(NamedTuple):
-    """A kept `Csr` and its size."""
-
-    node: Node
-    n_rows: int
-    n_cells: int
 
 
 class Operator:
@@ -44,26 +37,34 @@ class Operator:
         self.runtime, self.tiles, self.shift = runtime, tiles, shift
         self.n_columns = n_columns
         self.dtype: np.dtype = np.dtype(dtype)
+        runtime.budget.require(
+            narrowest_bytes(runtime, n_columns, self.dtype),
+            f"a matrix whose shorter side is {n_columns:,} long",
+            "keep fewer terms with --min-df or --max-terms",
+        )
         self.widest = widest_block(runtime, n_columns, self.dtype)
-        n_cells = sum(tile.n_cells for tile in tiles)
-        self.groups = _group(tiles, min(len(tiles), count_groups(runtime, n_cells, n_columns, self.dtype)))
+        self.groups = group_tiles(runtime, tiles, n_columns, self.dtype)
+        self.nbytes = sum(tile.nbytes for tile in tiles)
+        #: Whether the tiles stay in memory, and how often the products so far have gone through them.
+        self.resident, self.reads = runtime.pin([tile.node for tile in tiles], self.nbytes), 0
 
     def gram(self, block: Tall) -> Tall:
         """XᵀX · block. A group of tiles yields one partial sum, so traffic does not grow with the tiles."""
-        return tall.side_by_side([self._gram(*panel, block.bounds) for panel in self._panels(block)])
+        reads = self._reads(block, sparse.panel_width)
+        return tall.side_by_side([self._gram(panels, width, block.bounds) for panels, width in reads])
 
     def multiply(self, block: Tall) -> Tall:
         """X · block, with a chunk for each tile."""
         bounds = offsets_of([tile.n_rows for tile in self.tiles]).tolist()
         return tall.side_by_side(
             [
-                Tall([task(sparse.multiply, tile.node, panel, width) for tile in self.tiles], bounds, width)
-                for panel, width in self._panels(block)
+                Tall([task(_multiply, tile.node, panels, width) for tile in self.tiles], bounds, width)
+                for panels, width in self._reads(block, sparse.padded_width)
             ]
         )
 
-    def _gram(self, panel: Node, width: int, bounds: Sequence[int]) -> Tall:
-        partials = [task(_gram_product, Stream(group), panel, self.shift) for group in self.groups]
+    def _gram(self, panels: Node, width: int, bounds: Sequence[int]) -> Tall:
+        partials = [task(_gram_product, Stream(group), panels, self.shift) for group in self.groups]
         # Every chunk takes from every sum, so many sums are first added whole.
         while len(partials) > _MOST_SUMS:
             partials = [task(tall.add, Stream(partials[i : i + 4])) for i in range(0, len(partials), 4)]
@@ -73,16 +74,21 @@ class Operator:
         ]
         return Tall(chunks, bounds, width)
 
-    def _panels(self, block: Tall) -> list[tuple[Node, int]]:
-        """The block whole, for the kernels to index: as many columns at a time as memory allows."""
-        panels = []
+    def _reads(self, block: Tall, panel_width: Callable[[int, np.dtype], int]) -> list[tuple[Node, int]]:
+        """For each read of the tiles, as many of the block's columns as memory allows, and their number.
+
+        The kernels index any row, so the columns come whole, as a stack of panels.
+        """
+        reads = []
         for start in range(0, block.width, self.widest):
-            columns = slice(start, min(start + self.widest, block.width))
+            width = min(self.widest, block.width - start)
             nbytes = self.n_columns * block.width * self.dtype.itemsize
-            chunks = self.runtime.pick(_columns, block.chunks, columns, nbytes=nbytes)
-            shape = self.n_columns, columns.stop - start
-            panels.append((task(_assemble, chunks, shape, self.dtype, self.shift), shape[1]))
-        return panels
+            chunks = self.runtime.pick(_columns, block.chunks, slice(start, start + width), nbytes=nbytes)
+            each = panel_width(width, self.dtype)
+            shape = math.ceil(width / each), self.n_columns + 1, each
+            reads.append((task(_assemble, chunks, shape, self.dtype, self.shift), width))
+        self.reads += len(reads)
+        return reads
 
 
 def count_groups(runtime: Runtime, n_cells: int, n_columns: int, dtype: np.dtype) -> int:
@@ -95,19 +101,19 @@ def count_groups(runtime: Runtime, n_cells: int, n_columns: int, dtype: np.dtype
 
 def narrowest_bytes(runtime: Runtime, n_columns: int, dtype: np.dtype) -> float:
     """A task holds its product whole, a tile beside it, and the block, which a process's threads share."""
-    blocks = 1.3 + 1 / runtime.budget.process_threads
+    blocks = 1.2 + 1 / runtime.budget.process_threads
     return blocks * n_columns * sparse.padded_width(1, dtype) * dtype.itemsize
 
 
 def widest_block(runtime: Runtime, n_columns: int, dtype: np.dtype) -> int:
-    narrowest = narrowest_bytes(runtime, n_columns, dtype)
-    what = f"a matrix whose shorter side is {n_columns:,} long"
-    runtime.budget.require(narrowest, what, "keep fewer terms with --min-df or --max-terms")
-    return sparse.padded_width(1, dtype) * int(runtime.task_memory / narrowest)
+    lines = max(1, int(runtime.task_memory / narrowest_bytes(runtime, n_columns, dtype)))
+    width = lines * sparse.padded_width(1, dtype)
+    return width - width % sparse.panel_width(width, dtype)
 
 
-def _group(tiles: Sequence[Tile], n_groups: int) -> list[list[Node]]:
+def group_tiles(runtime: Runtime, tiles: Sequence[Tile], n_columns: int, dtype: np.dtype) -> list[list[Node]]:
     """Groups of about equal work: each tile, largest first, joins the lightest group."""
+    n_groups = min(len(tiles), count_groups(runtime, sum(tile.n_cells for tile in tiles), n_columns, dtype))
     loads: list[tuple[int, int, list[Node]]] = [(0, i, []) for i in range(n_groups)]
     for tile in sorted(tiles, key=lambda tile: -tile.n_cells):
         load, i, group = loads[0]
@@ -120,25 +126,30 @@ def _columns(chunk: np.ndarray, columns: slice) -> np.ndarray:
     return chunk[:, columns]
 
 
-def _take(partial: np.ndarray, rows: slice, width: int) -> np.ndarray:
-    return partial[rows, :width]
+def _take(panels: np.ndarray, rows: slice, width: int) -> np.ndarray:
+    return (panels[0, rows] if len(panels) == 1 else np.hstack(list(panels[:, rows])))[:, :width]
 
 
 def _assemble(
-    chunks: Iterable[np.ndarray], shape: tuple[int, int], dtype: np.dtype, shift: np.ndarray | None
+    chunks: Iterable[np.ndarray], shape: tuple[int, int, int], dtype: np.dtype, shift: np.ndarray | None
 ) -> np.ndarray:
-    block, start = sparse.padded_zeros(shape[0] + 1, shape[1], dtype), 0
+    panels, start = sparse.aligned(shape, dtype, scratch.lend), 0
     for chunk in chunks:
-        block[start : start + len(chunk), : shape[1]] = chunk
+        for i, panel in enumerate(panels[:, start : start + len(chunk)]):
+            columns = chunk[:, i * shape[2] : (i + 1) * shape[2]]
+            panel[:, : columns.shape[1]], panel[:, columns.shape[1] :] = columns, 0
         start += len(chunk)
-    if shift is not None:
-        block[-1] = -(shift.astype(dtype) @ block[:-1])
-    return block
+    panels[:, -1] = 0 if shift is None else -(shift.astype(dtype) @ panels[:, :-1])
+    return panels
 
 
-def _gram_product(tiles: Iterable[Csr], block: np.ndarray, shift: np.ndarray | None) -> np.ndarray:
-    product = sparse.gram_product(tiles, block)
+def _multiply(tile: Csr | Csc, panels: np.ndarray, width: int) -> np.ndarray:
+    return sparse.multiply(tile, panels[0], width)
+
+
+def _gram_product(tiles: Iterable[Csr | Csc], panels: np.ndarray, shift: np.ndarray | None) -> np.ndarray:
+    product = sparse.gram_product(tiles, panels)
     if shift is not None:
         for start in range(0, len(shift), step := 8192):
-            product[:-1][start : start + step] -= np.outer(shift[start : start + step], product[-1])
+            product[:, :-1][:, start : start + step] -= shift[start : start + step, None] * product[:, -1:]
     return product

@@ -1,90 +1,13 @@
-"""Kernels that multiply CSR rows by a dense block.
-
-LLVM vectorises a loop over a block's columns, but keeps the running sums in memory. So these kernels
-name their vectors: a `Panel` is a fixed run of columns that stays in registers, and LLVM maps it to
-whatever SIMD the processor has. The intrinsics live here because this file alone keys numba's cache.
-"""
+"""Kernels that multiply sparse or dense rows by a dense block, a panel of its columns at a time."""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
+from lsa_dask.blocks.panels import axpy, load, prefetch, store, zeros
 from lsa_dask.jit import kernel
 
-_intrinsic: Any = intrinsic  # its type hints do not know that callers leave out the first argument
-_LOOK_AHEAD = 16  # cells between asking for a block's row and using it
-
-
-class Panel(types.Type):
-    def __init__(self, dtype: types.Float, width: int) -> None:
-        self.dtype, self.width = dtype, width
-        super().__init__(f"Panel({dtype}, {width})")
-
-
-@register_model(Panel)
-class _PanelModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, panel: Panel) -> None:
-        super().__init__(manager, panel, ir.VectorType(manager[panel.dtype].get_value_type(), panel.width))
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Of block[row, column], which are the first three arguments."""
-    block = context.make_array(signature.args[0])(context, builder, args[0])
-    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
-    return cgutils.get_item_pointer(context, builder, signature.args[0], block, index)
-
-
-@_intrinsic
-def _zeros(_: Any, block: Any, lanes: Any) -> Any:
-    panel = Panel(block.dtype, len(lanes))
-    return panel(block, lanes), lambda context, *_: context.get_value_type(panel)(None)
-
-
-@_intrinsic
-def _load(_: Any, block: Any, row: Any, column: Any, like: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, args), args[3].type.as_pointer())
-        return builder.load(pointer, align=1, typ=args[3].type)
-
-    return like(block, row, column, like), emit
-
-
-@_intrinsic
-def _store(_: Any, block: Any, row: Any, column: Any, panel: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, args), args[3].type.as_pointer())
-        builder.store(args[3], pointer, align=1)
-
-    return types.none(block, row, column, panel), emit
-
-
-@_intrinsic
-def _axpy(_: Any, a: Any, x: Any, y: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = args[1].type
-        first = builder.insert_element(vector(None), args[0], ir.IntType(32)(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
-        return builder.fadd(builder.fmul(repeated, args[1], flags=["contract"]), args[2], flags=["contract"])
-
-    return y(x.dtype, x, y), emit
-
-
-@_intrinsic
-def _prefetch(_: Any, block: Any, row: Any, column: Any, like: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        i32, pointer = ir.IntType(32), cgutils.voidptr_t
-        start = builder.bitcast(_address(context, builder, signature, args), pointer)
-        prefetch = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32]), "llvm.prefetch.p0"
-        )
-        for offset in range(0, like.width * like.dtype.bitwidth // 8, 64):
-            builder.call(prefetch, [builder.gep(start, [i32(offset)]), i32(0), i32(3), i32(1)])
-
-    return types.none(block, row, column, like), emit
+_LOOK_AHEAD = 128  # cells between asking for a block's row and using it; 16 would be a third slower
 
 
 @kernel("out")
@@ -96,11 +19,11 @@ def multiply_rows(
     padded = np.empty((1, block.shape[1]), block.dtype)
     for row in range(len(indptr) - 1):
         for column in range(0, block.shape[1], len(lanes)):
-            total = _zeros(block, lanes)
+            total = zeros(block, lanes)
             for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                _prefetch(block, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], column, total)
-                total = _axpy(data[cell], _load(block, indices[cell], column, total), total)
-            _store(padded, 0, column, total)
+                prefetch(block, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], column, total)
+                total = axpy(data[cell], load(block, indices[cell], column, total), total)
+            store(padded, 0, column, total)
         for column in range(out.shape[1]):
             out[row, column] = padded[0, column]
 
@@ -109,16 +32,81 @@ def multiply_rows(
 def add_gram_product(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, block: np.ndarray, out: np.ndarray, lanes: Any
 ) -> None:
-    """out += Aᵀ · A · block, in one read of A and without storing A · block."""
+    """out += Aᵀ · A · block, in one read of A and without storing A · block. The block is one panel wide."""
     last = np.uint64(max(len(indices) - 1, 0))
     for row in range(len(indptr) - 1):
         start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        total = zeros(block, lanes)
+        for cell in range(start, stop):
+            prefetch(block, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], 0, total)
+            total = axpy(data[cell], load(block, indices[cell], 0, total), total)
+        for cell in range(start, stop):
+            prefetch(out, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], 0, total)
+            target = indices[cell]
+            store(out, target, 0, axpy(data[cell], total, load(out, target, 0, total)))
+
+
+@kernel("out")
+def scatter_rows(
+    numbers: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    block: np.ndarray,
+    out: np.ndarray,
+    lanes: Any,
+) -> None:
+    """out += Aᵀ · block[numbers]. The block's padding, which is zero, is added past the end of each row."""
+    last, last_row = np.uint64(max(len(indices) - 1, 0)), len(numbers) - 1
+    for row in range(len(numbers)):
         for column in range(0, block.shape[1], len(lanes)):
-            total = _zeros(block, lanes)
-            for cell in range(start, stop):
-                _prefetch(block, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], column, total)
-                total = _axpy(data[cell], _load(block, indices[cell], column, total), total)
-            for cell in range(start, stop):
-                _prefetch(out, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], column, total)
+            source = load(block, numbers[row], column, zeros(block, lanes))
+            prefetch(block, numbers[min(row + 16, last_row)], column, source)
+            for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                prefetch(out, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], column, source)
                 target = indices[cell]
-                _store(out, target, column, _axpy(data[cell], total, _load(out, target, column, total)))
+                store(out, target, column, axpy(data[cell], source, load(out, target, column, source)))
+
+
+@kernel("out")
+def gather_rows(
+    numbers: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    block: np.ndarray,
+    out: np.ndarray,
+    lanes: Any,
+) -> None:
+    """out[numbers] += A · block. The block is one panel wide."""
+    last, last_row = np.uint64(max(len(indices) - 1, 0)), len(numbers) - 1
+    for row in range(len(numbers)):
+        total = load(out, numbers[row], 0, zeros(out, lanes))
+        prefetch(out, numbers[min(row + 16, last_row)], 0, total)
+        for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            prefetch(block, indices[min(cell + np.uint64(_LOOK_AHEAD), last)], 0, total)
+            total = axpy(data[cell], load(block, indices[cell], 0, total), total)
+        store(out, numbers[row], 0, total)
+
+
+@kernel("out")
+def add_dense_product(
+    start: np.ndarray, block: np.ndarray, factor: np.ndarray, out: np.ndarray, lanes: Any
+) -> None:
+    """out = start + block · factor. For a narrow block this is twice as fast as BLAS and a sum."""
+    last = np.uint64(max(len(out) - 1, 0))
+    for a in range(np.uint64(0), np.uint64(len(out)), np.uint64(4)):
+        b, c, d = min(a + np.uint64(1), last), min(a + np.uint64(2), last), min(a + np.uint64(3), last)
+        for column in range(0, out.shape[1], len(lanes)):
+            like = zeros(out, lanes)
+            prefetch(block, min(a + np.uint64(32), last), 0, like)
+            w, x = load(start, a, column, like), load(start, b, column, like)
+            y, z = load(start, c, column, like), load(start, d, column, like)
+            for i in range(np.uint64(len(factor))):
+                row = load(factor, i, column, like)
+                w, x = axpy(block[a, i], row, w), axpy(block[b, i], row, x)
+                y, z = axpy(block[c, i], row, y), axpy(block[d, i], row, z)
+            store(out, a, column, w)
+            store(out, b, column, x)
+            store(out, c, column, y)
+            store(out, d, column, z)

@@ -1,14 +1,19 @@
 """One chunk of a sparse matrix, and its products with dense blocks."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lsa_dask.blocks import products
+from lsa_dask.blocks.carry import Carry
+from lsa_dask.blocks.panels import CACHE_LINE
+from lsa_dask.runtime.scratch import scratch
 
-_CACHE_LINE = 64
+_fresh = partial(np.empty, dtype=np.uint8)
 
 
 class Csr(NamedTuple):
@@ -36,47 +41,94 @@ class Csr(NamedTuple):
         cells = slice(self.indptr[start], self.indptr[stop])
         return Csr(self.indptr[start : stop + 1] - cells.start, self.indices[cells], self.data[cells])
 
+    def copy(self) -> "Csr":
+        """Of a part, so that the whole can be freed or unmapped."""
+        return Csr(*(array.copy() for array in self))
+
+
+class Csc(NamedTuple):
+    """Compressed columns: `columns` has a row for each column that `numbers` names, and the rest are empty.
+
+    A tile of terms stays in this form, so that its products go through the documents in order.
+    """
+
+    numbers: np.ndarray
+    columns: Csr
+    n_rows: int
+
+    def row_sums(self) -> np.ndarray:
+        return np.bincount(self.columns.indices, self.columns.data, self.n_rows)
+
 
 def padded_width(width: int, dtype: DTypeLike) -> int:
     """The next width at which a row is a whole number of cache lines."""
-    step = _CACHE_LINE // np.dtype(dtype).itemsize
+    step = CACHE_LINE // np.dtype(dtype).itemsize
     return -(-width // step) * step
 
 
 def padded_zeros(n_rows: int, width: int, dtype: DTypeLike) -> np.ndarray:
     """A block for the products: each row starts on a cache line, so none is fetched in more than it needs."""
-    shape = n_rows, padded_width(width, dtype)
-    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.__array_interface__["data"][0] % _CACHE_LINE
+    return aligned((n_rows, padded_width(width, dtype)), dtype, partial(np.zeros, dtype=np.uint8))
+
+
+def aligned(
+    shape: tuple[int, ...], dtype: DTypeLike, allocate: Callable[[int], np.ndarray] = _fresh
+) -> np.ndarray:
+    """An array that starts on a cache line, in bytes from `allocate`."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = allocate(size + CACHE_LINE)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def multiply(matrix: Csr, block: np.ndarray, width: int) -> np.ndarray:
+def panel_width(width: int, dtype: DTypeLike) -> int:
+    """Columns for one sweep of a kernel. Two cache lines beat twice one, and more overflow the cache."""
+    return min(padded_width(width, dtype), 2 * padded_width(1, dtype))
+
+
+def multiply(matrix: Csr | Csc, block: np.ndarray, width: int) -> np.ndarray:
     """matrix · block[:, :width], for a padded block."""
-    out = np.empty((matrix.n_rows, width), block.dtype)
-    products.multiply_rows(*matrix, block, out, _lanes(block))
+    lanes = (0,) * math.gcd(block.shape[1], panel_width(block.shape[1], block.dtype))
+    if isinstance(matrix, Csr):
+        out = np.empty((matrix.n_rows, width), block.dtype)
+        products.multiply_rows(*matrix, block, out, lanes)
+    else:
+        spare_rows = block.shape[1] // max(width, 1)  # for the padding
+        out = aligned((matrix.n_rows + spare_rows, width), block.dtype)[: matrix.n_rows]
+        out.fill(0)  # a page of `np.zeros` that is read first would fault twice
+        carry, (indptr, indices, data) = Carry(out[None]), matrix.columns
+        for start, stop in carry.runs(indptr, indices):
+            numbers, run = matrix.numbers[start:stop], indptr[start : stop + 1]
+            products.scatter_rows(numbers, run, indices, data, block, out, lanes)
+        carry.put_back()
     return out
 
 
-def gram_product(tiles: Iterable[Csr], block: np.ndarray) -> np.ndarray:
-    """Σ tileᵀ · tile · block, for a padded block."""
-    block, out = _aligned(block), padded_zeros(len(block), block.shape[1], block.dtype)
+def gram_product(tiles: Iterable[Csr | Csc], panels: np.ndarray) -> np.ndarray:
+    """Σ tileᵀ · tile · panel, for each of a stack of panels, in one read of the tiles."""
+    panels, lanes = _realigned(panels), (0,) * panels.shape[2]
+    out = aligned(panels.shape, panels.dtype, scratch.lend)
+    out.fill(0)
+    carry = Carry(out)
     for tile in tiles:
-        products.add_gram_product(*tile, block, out, _lanes(block))
+        if isinstance(tile, Csr):
+            for start, stop in carry.runs(tile.indptr, tile.indices):
+                run = tile.indptr[start : stop + 1]
+                for panel, sums in zip(panels, out, strict=True):
+                    products.add_gram_product(run, tile.indices, tile.data, panel, sums, lanes)
+        else:
+            for panel, sums in zip(panels, out, strict=True):
+                products.gather_rows(
+                    tile.numbers, *tile.columns, multiply(tile, panel, len(lanes)), sums, lanes
+                )
+    carry.put_back()
     return out
 
 
-def _aligned(block: np.ndarray) -> np.ndarray:
+def _realigned(block: np.ndarray) -> np.ndarray:
     """A block that came from another worker starts anywhere, and a row would span one more cache line."""
-    if block.__array_interface__["data"][0] % _CACHE_LINE == 0:
+    if block.ctypes.data % CACHE_LINE == 0:
         return block
-    copy = padded_zeros(len(block), block.shape[1], block.dtype)
+    copy = aligned(block.shape, block.dtype)
     copy[:] = block
     return copy
-
-
-def _lanes(block: np.ndarray) -> tuple[int, ...]:
-    # Two cache lines at a time are a quarter faster than one. More gain nothing.
-    lines = 1 if block.shape[1] * block.itemsize % (2 * _CACHE_LINE) else 2
-    return (0,) * (lines * _CACHE_LINE // block.itemsize)

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lsa_dask.blocks import products, sparse
 from lsa_dask.runtime import Node, Stream, task, tree
+from lsa_dask.runtime.scratch import pages
 
-_SLAB_BYTES = 1 << 20  # of a chunk's rows at a time, so that temporaries stay in cache
+_SLAB_ROWS = 512
+_CACHED_BYTES = 1 << 20  # of a chunk's rows at a time, so that temporaries stay in cache
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,14 @@ def concatenate(arrays: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
     return np.concatenate(list(arrays), axis)
 
 
+def times(chunk: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """chunk · factor, for a small factor."""
+    out = sparse.aligned((len(chunk), factor.shape[1]), chunk.dtype, pages)
+    for rows, result in zip(*_in_slabs(chunk, out), strict=True):
+        np.matmul(rows, factor.astype(chunk.dtype), out=result)
+    return out
+
+
 def _beside(blocks: Sequence[Tall], chunk: int) -> Stream:
     return Stream(block.chunks[chunk] for block in blocks)
 
@@ -110,25 +121,43 @@ def _noise(shape: tuple[int, int], n_rows: int, dtype: Any, seed: Sequence[int])
 
 
 def _inner(blocks: Iterable[np.ndarray], other: np.ndarray) -> np.ndarray:
-    return np.vstack([block.T @ other for block in blocks], dtype=np.float64)
+    parts = []
+    for block in blocks:
+        (slabs, rest), (other_slabs, other_rest) = _in_slabs(block, other)
+        parts.append((slabs.mT @ other_slabs).sum(axis=0, dtype=np.float64) + rest.T @ other_rest)
+    return np.vstack(parts)
 
 
 def _subtract(other: np.ndarray, blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
-    part = _combine(blocks, coefficients)
-    return np.subtract(other, part, out=part)
+    factors, other = -coefficients.astype(other.dtype, order="C"), np.ascontiguousarray(other)
+    out, line = sparse.aligned(other.shape, other.dtype), sparse.padded_width(1, other.dtype)
+    lanes, first = (0,) * (1 if other.shape[1] % line else line), 0
+    for block in blocks:
+        factor, first = factors[first : first + block.shape[1]], first + block.shape[1]
+        products.add_dense_product(other, np.ascontiguousarray(block), factor, out, lanes)
+        other = out
+    return out
 
 
 def _combine(blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
     blocks = list(blocks)
     coefficients = coefficients.astype(blocks[0].dtype)
-    if len(blocks) == 1:
-        return blocks[0] @ coefficients
-    out = np.empty((len(blocks[0]), coefficients.shape[1]), coefficients.dtype)
-    step = max(256, _SLAB_BYTES // (len(coefficients) * out.itemsize))
+    out = sparse.aligned((len(blocks[0]), coefficients.shape[1]), coefficients.dtype, pages)
+    step = max(256, _CACHED_BYTES // (len(coefficients) * out.itemsize))
     for start in range(0, len(out), step):
         rows = slice(start, start + step)
         np.matmul(np.concatenate([block[rows] for block in blocks], axis=1), coefficients, out=out[rows])
     return out
+
+
+def _in_slabs(*chunks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each as a stack of slabs, and the rows left over.
+
+    BLAS multiplies small matrices without first copying them, which makes narrow blocks twice as fast.
+    """
+    n_slabs = len(chunks[0]) // _SLAB_ROWS if max(chunk.shape[1] for chunk in chunks) <= 32 else 0
+    cut = n_slabs * _SLAB_ROWS
+    return [(chunk[:cut].reshape(n_slabs, _SLAB_ROWS, chunk.shape[1]), chunk[cut:]) for chunk in chunks]
 
 
 def _cut(chunks: Iterable[np.ndarray], skip: int, n_rows: int) -> np.ndarray:
@@ -136,4 +165,4 @@ def _cut(chunks: Iterable[np.ndarray], skip: int, n_rows: int) -> np.ndarray:
     for chunk in chunks:
         parts.append(chunk[skip : skip + n_rows])
         skip, n_rows = 0, n_rows - len(parts[-1])
-    return np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,9 +1,10 @@
 """From a command line to a command, and from its failure to a message and an exit status."""
 
 import argparse
+import difflib
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from lsa_dask.cli import cluster, discriminant, fit, info, report, search, similar, topics, transform
 from lsa_dask.cli.terminal import tell
@@ -11,20 +12,23 @@ from lsa_dask.errors import InputError, LsaError
 from lsa_dask.version import __version__
 
 # Each module has `register(commands)`, and imports nothing heavy until its command runs.
-COMMANDS = [
-    fit,
-    transform,
-    info,
-    search,
-    similar,
-    topics,
-    cluster,
-    discriminant,
-    report,
-]
+COMMANDS = [fit, transform, info, search, similar, topics, cluster, discriminant, report]
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse unknown flags here, so that the message is the command's and not the top level's."""
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            close = difflib.get_close_matches(
+                unknown[0].partition("=")[0], self._option_string_actions, 1, 0.75
+            )
+            self.error(
+                f"unrecognized arguments: {' '.join(unknown)}"
+                + "".join(f" (did you mean {c}?)" for c in close)
+            )
+        return parsed, unknown
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 

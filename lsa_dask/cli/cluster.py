@@ -3,6 +3,7 @@
 import argparse
 
 from lsa_dask.cli import findings, options
+from lsa_dask.cli.calls import open_model
 from lsa_dask.cli.terminal import table
 
 _LARGEST_TREE = 60
@@ -19,7 +20,7 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    findings.run_analysis(args, options.open_model(args).cluster, _lines, n=args.n, seed=args.seed)
+    findings.run_analysis(args, open_model(args).cluster, _lines, n=args.n, seed=args.seed)
 
 
 def _lines(manifest: findings.Manifest) -> list[str]:

@@ -3,6 +3,7 @@
 import argparse
 
 from lsa_dask.cli import findings, options
+from lsa_dask.cli.calls import open_model
 from lsa_dask.cli.terminal import table
 
 _LARGEST_CONFUSION = 25
@@ -36,7 +37,7 @@ def register(commands: options.Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     names = "label", "labels", "test", "seed", "id", "delimiter", "encoding", "sheet"
     given = {name: getattr(args, name) for name in names}
-    findings.run_analysis(args, options.open_model(args).discriminant, _lines, **given)
+    findings.run_analysis(args, open_model(args).discriminant, _lines, **given)
 
 
 def _lines(manifest: findings.Manifest) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from lsa_dask.cli import options
-from lsa_dask.cli.progress import showing_progress
-from lsa_dask.cli.terminal import show, show_json, table
+from lsa_dask.cli.calls import answer, call
+from lsa_dask.cli.terminal import table
 
 Manifest = Mapping[str, Any]
 _SNIPPET = 48
@@ -25,13 +25,7 @@ def add_analysis(
 def run_analysis(
     args: argparse.Namespace, method: Callable[..., Any], lines: Callable[[Manifest], list[str]], **given: Any
 ) -> None:
-    with showing_progress(args.quiet) as progress:
-        given |= options.given_settings(args)
-        manifest = method(output=args.output, config=args.config, progress=progress, **given).manifest
-    if args.json:
-        show_json(manifest)
-    else:
-        show(lines(manifest))
+    answer(args, call(args, method, output=args.output, **given).manifest, lines)
 
 
 def page(manifest: Manifest, facts: Sequence[tuple[str, str]], *sections: list[str]) -> list[str]:

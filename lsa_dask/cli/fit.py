@@ -3,9 +3,8 @@
 import argparse
 
 from lsa_dask.cli import options, summary
+from lsa_dask.cli.calls import answer, call
 from lsa_dask.cli.process import import_api
-from lsa_dask.cli.progress import showing_progress
-from lsa_dask.cli.terminal import show, show_json
 
 
 def register(commands: options.Commands) -> None:
@@ -23,16 +22,9 @@ def run(args: argparse.Namespace) -> None:
     api = import_api()
     from lsa_dask.corpus import Inputs
 
-    with showing_progress(args.quiet) as progress:
-        result = (api.plan if args.dry_run else api.fit)(
-            Inputs(args.inputs),
-            args.output,
-            config=args.config,
-            from_=args.from_,
-            progress=progress,
-            **options.given_settings(args),
-        )
-    if args.json:
-        show_json(result if args.dry_run else result.info())
+    job = api.plan if args.dry_run else api.fit
+    result = call(args, job, Inputs(args.inputs), args.output, from_=args.from_)
+    if args.dry_run:
+        answer(args, result, summary.of_plan)
     else:
-        show(summary.of_plan(result) if args.dry_run else summary.of_model(result.info()))
+        answer(args, result.info(), summary.of_model)

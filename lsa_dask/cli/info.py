@@ -3,7 +3,7 @@
 import argparse
 
 from lsa_dask.cli import options, summary
-from lsa_dask.cli.terminal import show, show_json
+from lsa_dask.cli.calls import answer, open_model
 
 
 def register(commands: options.Commands) -> None:
@@ -14,8 +14,5 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    manifest = options.open_model(args).info()
-    if args.json:
-        show_json(manifest)
-    else:
-        show([*summary.of_model(manifest), "", *summary.of_settings(manifest)])
+    manifest = open_model(args).info()
+    answer(args, manifest, lambda found: [*summary.of_model(found), "", *summary.of_settings(found)])

@@ -3,13 +3,9 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import Field, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from lsa_dask.cli.process import import_api
-from lsa_dask.settings import Settings, flag, storage_options_in
-
-if TYPE_CHECKING:
-    from lsa_dask.api import Model
+from lsa_dask.settings import Settings, flag
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -86,7 +82,3 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     """Only what was typed, so that the job file, preset or model decides the rest."""
     typed = {spec.name: getattr(args, f"setting_{spec.name}", None) for spec in _FLAGGED}
     return {name: value for name, value in typed.items() if value is not None}
-
-
-def open_model(args: argparse.Namespace) -> "Model":
-    return import_api().load(args.model, storage_options_in({}, args.config))

@@ -26,9 +26,15 @@ def import_api() -> ModuleType:
     if "lsa_dask.api" in sys.modules:
         return sys.modules["lsa_dask.api"]
     gc.disable()
+    import yaml
+
+    # Dask parses its defaults as it is imported, which takes 20 ms less through libyaml.
+    loaders, slow = vars(yaml), yaml.SafeLoader
+    loaders["SafeLoader"] = loaders.get("CSafeLoader", slow)
     try:
         return import_module("lsa_dask.api")
     finally:
+        loaders["SafeLoader"] = slow
         gc.freeze()
         gc.enable()
 
@@ -38,6 +44,8 @@ def own(command: Callable[[], int]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Arrow's C++ side ignores the pool that a job sets, and its own would keep some 60 MB to the end.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     status = 1
     # Registered first, so it runs after the libraries' handlers: only the freeing of modules is skipped.
     atexit.register(lambda: _leave(status))

@@ -1,10 +1,11 @@
 """`lsa-dask report`."""
 
 import argparse
+from typing import Any
 
 from lsa_dask.cli import options
-from lsa_dask.cli.progress import showing_progress
-from lsa_dask.cli.terminal import show, show_json, table
+from lsa_dask.cli.calls import answer, call, open_model
+from lsa_dask.cli.terminal import table
 
 
 def register(commands: options.Commands) -> None:
@@ -26,15 +27,11 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = options.open_model(args)
-    with showing_progress(args.quiet) as progress:
-        given = options.given_settings(args)
-        written = model.report(
-            args.output, with_=args.with_, sample=args.sample, config=args.config, progress=progress, **given
-        )
-    if args.json:
-        show_json(written)
-        return
+    written = call(args, open_model(args).report, args.output, with_=args.with_, sample=args.sample)
+    answer(args, written, _lines)
+
+
+def _lines(written: dict[str, Any]) -> list[str]:
     counts = written["counts"]
     drawn = [f"{counts[f'drawn_{kind}']:,} of {counts[kind]:,} {kind}" for kind in ("documents", "terms")]
     facts = [
@@ -44,4 +41,4 @@ def run(args: argparse.Namespace) -> None:
         ("Size", f"{written['bytes'] / 1e6:.1f} MB"),
         ("Report", written["output"]),
     ]
-    show(table(facts))
+    return table(facts)

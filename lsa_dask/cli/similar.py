@@ -3,8 +3,8 @@
 import argparse
 
 from lsa_dask.cli import options
-from lsa_dask.cli.progress import showing_progress
-from lsa_dask.cli.search import add_ranking_flags, ranking_options, show_hits
+from lsa_dask.cli.calls import open_model
+from lsa_dask.cli.hits import add_ranking_flags, run_ranking, show_hits
 
 
 def register(commands: options.Commands) -> None:
@@ -24,8 +24,5 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = options.open_model(args)
     asked = {name: getattr(args, name) for name in ("term", "doc", "sentence", "to", "min_df", "mode")}
-    with showing_progress(args.quiet) as progress:
-        hits = model.similar(progress=progress, **asked, **ranking_options(args))
-    show_hits(hits, args.json)
+    show_hits(args, run_ranking(args, open_model(args).similar, **asked))

@@ -3,6 +3,7 @@
 import argparse
 
 from lsa_dask.cli import findings, options
+from lsa_dask.cli.calls import open_model
 from lsa_dask.cli.terminal import table
 
 
@@ -17,7 +18,7 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = options.open_model(args)
+    model = open_model(args)
     findings.run_analysis(args, model.topics, _lines, n=args.n, from_=args.from_)
 
 

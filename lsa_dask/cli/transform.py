@@ -3,8 +3,7 @@
 import argparse
 
 from lsa_dask.cli import options, summary
-from lsa_dask.cli.progress import showing_progress
-from lsa_dask.cli.terminal import show, show_json
+from lsa_dask.cli.calls import answer, call, open_model
 
 
 def register(commands: options.Commands) -> None:
@@ -27,19 +26,8 @@ def register(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = options.open_model(args)
+    model = open_model(args)
     from lsa_dask.corpus import Inputs
 
-    with showing_progress(args.quiet) as progress:
-        manifest = model.transform(
-            Inputs(args.inputs),
-            args.output,
-            with_=args.with_,
-            config=args.config,
-            progress=progress,
-            **options.given_settings(args),
-        )
-    if args.json:
-        show_json(manifest)
-    else:
-        show(summary.of_transform(manifest))
+    manifest = call(args, model.transform, Inputs(args.inputs), args.output, with_=args.with_)
+    answer(args, manifest, summary.of_transform)

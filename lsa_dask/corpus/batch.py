@@ -1,17 +1,15 @@
 """Shapes the rows that a format yields into the one table that the pipeline sees."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsa_dask import arrays
-from lsa_dask.corpus.columns import Roles
-from lsa_dask.corpus.schema import CELL, plain, text_type
-from lsa_dask.corpus.source import TEXT
+from lsa_dask.corpus.rows import Origin, Rows
+from lsa_dask.corpus.schema import CELL, TEXT, plain, text_type
 from lsa_dask.corpus.where import matches
 from lsa_dask.errors import InputError
 
@@ -28,52 +26,10 @@ class Batch:
     table: pa.Table
     filtered: int
     rejects: pa.Table
-    origins: list[tuple[str, int]] = field(default_factory=list)  # runs of rows, by the place of their file
+    origins: list[int] = field(default_factory=list)  # the rows from each of the partition's sources
 
     def __sizeof__(self) -> int:
         return self.table.nbytes + self.rejects.nbytes
-
-
-class Reject(NamedTuple):
-    line: int
-    reason: str
-    record: str
-    remedy: str = "Correct it"
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A stretch of one input. `numbers` go into generated ids; `lines` are where a user finds the rows."""
-
-    table: pa.Table
-    numbers: np.ndarray
-    lines: np.ndarray | None = None
-    rejects: list[Reject] = field(default_factory=list)
-
-    def only(self, keep: np.ndarray) -> "Rows":
-        lines = None if self.lines is None else self.lines[keep]
-        return Rows(self.table.filter(arrays.to_arrow(keep)), self.numbers[keep], lines, self.rejects)
-
-    def without(self, reasons: Mapping[int, str], remedy: str = "Correct it") -> "Rows":
-        """Turns some rows into rejects."""
-        if not reasons:
-            return self
-        places = self.numbers if self.lines is None else self.lines
-        rejects = [Reject(int(places[i]), why, _show(self.table, i), remedy) for i, why in reasons.items()]
-        keep = np.ones(len(self.numbers), bool)
-        keep[list(reasons)] = False
-        return replace(self.only(keep), rejects=self.rejects + rejects)
-
-
-class Origin(NamedTuple):
-    """Where rows came from. Generated ids start with `name`, or are bare row numbers without one."""
-
-    place: str
-    name: str | None
-    roles: Roles
-    hive: Mapping[str, str | None]
-    encoding: str = "UTF-8"
-    places: Sequence[str] = ()  # by row number, where each row is a file of its own
 
 
 @dataclass(frozen=True)
@@ -85,8 +41,8 @@ class Shape:
     conditions: dict[str, list[str]]
     skip_errors: bool
 
-    def batch(self, stretches: Iterable[tuple[Origin, Rows]]) -> Batch:
-        tables, filtered, rejects, origins = [], 0, [], []
+    def batch(self, stretches: Iterable[tuple[Origin, Rows]], n_sources: int = 1) -> Batch:
+        tables, filtered, rejects, counts = [], 0, [], np.zeros(n_sources, np.int64)
         for origin, rows in stretches:
             rows, dropped = self._select(origin, rows)
             filtered += dropped
@@ -103,8 +59,11 @@ class Shape:
             ]
             if len(rows.numbers):
                 tables.append(self._table(origin, rows))
-                each = [(origin.places[row], 1) for row in rows.numbers] if origin.places else []
-                origins += each or [(origin.place, len(rows.numbers))]
+                if origin.source is None:
+                    counts[rows.numbers] = 1
+                else:
+                    counts[origin.source] += len(rows.numbers)
+        origins = counts.tolist()
         table = pa.concat_tables(tables) if tables else pa.Table.from_batches([], self.schema)
         if len(tables) > 64:
             table = table.combine_chunks()
@@ -125,7 +84,7 @@ class Shape:
         dropped = before - len(rows.numbers)
         for name in rows.table.column_names:
             reason = f"column {name!r} is not valid {origin.encoding}"
-            invalid = _invalid(rows.table[name], name in origin.roles.text)
+            invalid = invalid_rows(rows.table[name], name in origin.roles.text)
             rows = rows.without(
                 dict.fromkeys(invalid, reason), "Correct it" if rows.lines is None else RECODE
             )
@@ -175,7 +134,7 @@ def _columns(table: pa.Table, origin: Origin) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def _invalid(column: pa.ChunkedArray, is_text: bool, first: int = 0) -> list[int]:
+def invalid_rows(column: pa.Array | pa.ChunkedArray, is_text: bool, first: int = 0) -> list[int]:
     """Parquet does not check its strings. Halving finds the rows that fail."""
     try:
         column.validate(full=True)
@@ -185,7 +144,9 @@ def _invalid(column: pa.ChunkedArray, is_text: bool, first: int = 0) -> list[int
     except pa.ArrowInvalid:
         if (half := len(column) // 2) == 0:
             return [first]
-        return _invalid(column[:half], is_text, first) + _invalid(column[half:], is_text, first + half)
+        return invalid_rows(column[:half], is_text, first) + invalid_rows(
+            column[half:], is_text, first + half
+        )
 
 
 def _absent(ids: pa.ChunkedArray) -> list[int]:
@@ -210,12 +171,13 @@ def _with_valid_counts(rows: Rows, term: str, count: str) -> Rows:
         column = column.cast(pa.float64(), safe=False)
     except pa.ArrowException:
         column = pa.chunked_array([pa.nulls(len(column), pa.float64())])
-    values = column.to_numpy()
-    good = np.isfinite(values) & (values >= 0)
+    column = arrays.combined(column)
+    values = arrays.to_numpy(column, np.float64)
+    good = arrays.present(column) & np.isfinite(values) & (values >= 0)
     reason = f"the count in column {count!r} is not a plain number of 0 or more, such as 3 or 0.5"
-    rows = rows.without(dict.fromkeys(np.flatnonzero(~good).tolist(), reason))
-    table = rows.table.set_column(rows.table.column_names.index(count), count, pa.array(values[good]))
-    termless = np.intersect1d(_absent(table[term]), np.flatnonzero(values[good])).astype(int).tolist()
+    rows, values = rows.without(dict.fromkeys(np.flatnonzero(~good).tolist(), reason)), values[good]
+    table = rows.table.set_column(rows.table.column_names.index(count), count, arrays.to_arrow(values))
+    termless = [row for row in _absent(table[term]) if values[row]]
     return replace(rows, table=table).without(dict.fromkeys(termless, "the term is missing"))
 
 
@@ -244,13 +206,3 @@ def _text(columns: list[pa.ChunkedArray], kind: pa.DataType, place: str) -> pa.C
 
 def too_long(place: object, remedy: str = "Split it into several documents.") -> InputError:
     return InputError(f"{place}: a record is larger than the limit of {MAX_RECORD >> 20} MiB. {remedy}")
-
-
-def _show(table: pa.Table, row: int) -> str:
-    def value(column: pa.ChunkedArray) -> Any:
-        try:
-            return column[row].as_py()
-        except UnicodeDecodeError as error:
-            return error.object
-
-    return repr({name: value(table[name]) for name in table.column_names})

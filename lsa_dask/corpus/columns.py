@@ -11,10 +11,10 @@ from lsa_dask.corpus.schema import text_type
 from lsa_dask.errors import InputError
 from lsa_dask.settings import Settings
 
-TEXT_NAMES = re.compile(
-    "(.+[ _.])?(text|content|body|document|review|sentence|message|abstract|comment|tweet|description|"
-    "article|token)s?"
+TEXT_WORDS = (
+    "(text|content|body|document|review|sentence|message|abstract|comment|tweet|description|article|token)s?"
 )
+TEXT_NAMES = re.compile(f"(.+[ _.])?{TEXT_WORDS}")
 _COUNT_NAMES = {
     "id": ("id", "doc", "doc_id", "document", "document_id"),
     "term": ("term", "word", "token", "feature"),
@@ -43,8 +43,10 @@ class Request:
         return wanted
 
     @property
-    def names(self) -> list[str]:
-        return [*self.settings.text, *filter(None, [self.settings.id]), *self.kept, *self.conditions]
+    def expects_tables(self) -> bool:
+        """Whether even a file in a folder, with no table's extension, may be one."""
+        settings = self.settings
+        return bool(settings.counts or settings.delimiter or set(settings.text) - {"text"})
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def choose(
     """`numeric` names the columns that a format without types stores as strings but that hold no words."""
     settings = request.settings
     names = [*schema.names, *(name for name in hive if name not in schema.names)]
-    others = {n: found for n in [*request.kept, *request.conditions] if (found := find(n, names, place))}
+    others = _others(request, names, place)
     id_ = find(settings.id, names, place) if settings.id else None
     if settings.id and id_ is None and settings.id not in ("none", *request.optional):
         raise no_column(settings.id, "--id", names, place)
@@ -115,6 +117,15 @@ def choose(
                 f"strings, or one column of token lists. Its columns are {listed(names)}."
             )
     return Roles(chosen, id_, others)
+
+
+def folder_roles(request: Request, id_: str | None, hive: Iterable[str], place: object) -> Roles:
+    """For a text file, whose only other columns are its partition folders."""
+    return Roles(["text"], id_, _others(request, list(hive), place))
+
+
+def _others(request: Request, names: Sequence[str], place: object) -> dict[str, str]:
+    return {n: found for n in [*request.kept, *request.conditions] if (found := find(n, names, place))}
 
 
 def _obvious_text(schema: pa.Schema, taken: list[str | None], numeric: Collection[str], place: object) -> str:

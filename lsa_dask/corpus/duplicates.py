@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsa_dask import arrays
-from lsa_dask.corpus.shuffle import Buckets, bucket, by_bucket, comparable, hashes
+from lsa_dask.corpus.shuffle import bucket, by_id, from_partition
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Node, Runtime, task
 from lsa_dask.settings import Settings
@@ -34,7 +34,7 @@ def superseded(runtime: Runtime, ids: Sequence[Node], n_rows: int, settings: Set
         return []
     nbytes = n_rows * _BYTES_PER_ID
     n = -(-nbytes // min(runtime.task_memory, 64 << 20)) or 1
-    spread = [task(hash_ids, node, number, n) for number, node in enumerate(ids)]
+    spread = [task(by_id, node, number, n) for number, node in enumerate(ids)]
     spread = runtime.persist(spread) if n > 1 else spread
     stale = [task(find_repeats, runtime.pick(bucket, spread, b, nbytes=nbytes)) for b in range(n)]
     stale, reports = runtime.run(stale, [task(_report, node) for node in stale])
@@ -47,18 +47,11 @@ def superseded(runtime: Runtime, ids: Sequence[Node], n_rows: int, settings: Set
         )
     affected = {number for report in reports for number in report.partitions}
     return [
-        task(_sorted_rows, runtime.pick(_rows_in, stale, number, nbytes=rows * _BYTES_PER_ID))
+        task(_sorted_rows, runtime.pick(from_partition, stale, number, nbytes=rows * _BYTES_PER_ID))
         if number in affected
         else None
         for number in range(len(ids))
     ]
-
-
-def hash_ids(ids: pa.Array | pa.ChunkedArray, number: int, n: int) -> Buckets:
-    codes, places = hashes(ids), (number << 32) + np.arange(len(ids))
-    return by_bucket(
-        arrays.table({"id": comparable(ids), "hash": codes, "place": places}), codes % np.uint64(n), n
-    )
 
 
 def find_repeats(parts: Iterable[pa.Table]) -> pa.Table:
@@ -82,11 +75,5 @@ def _report(stale: pa.Table) -> _Repeats:
     return _Repeats(len(stale), stale["id"].unique()[:_EXAMPLES].to_pylist(), partitions)
 
 
-def _rows_in(stale: pa.Table, number: int) -> np.ndarray:
-    places = arrays.numbers(stale["place"])
-    start, stop = np.searchsorted(places, [number << 32, (number + 1) << 32])
-    return places[start:stop] & 0xFFFFFFFF
-
-
-def _sorted_rows(parts: Iterable[np.ndarray]) -> np.ndarray:
-    return np.sort(np.concatenate(list(parts)))
+def _sorted_rows(parts: Iterable[pa.Table]) -> np.ndarray:
+    return np.sort(arrays.numbers(pa.concat_tables(parts)["place"])) & 0xFFFFFFFF

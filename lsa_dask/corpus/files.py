@@ -1,29 +1,42 @@
-"""Plans files: surveys each, cuts the large ones, and makes the tasks that read them."""
+"""Plans files: lists and surveys them, and makes the tasks that read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from lsa_dask.corpus import formats
 from lsa_dask.corpus.batch import Batch, Shape
+from lsa_dask.corpus.catalog import File, Files, Hive, fingerprint, unchanged
 from lsa_dask.corpus.columns import Request, fold
 from lsa_dask.corpus.companions import without_companions
 from lsa_dask.corpus.layout import Part, shape_of, summary
-from lsa_dask.corpus.listing import File, digest, list_files
+from lsa_dask.corpus.listing import list_files
 from lsa_dask.corpus.partition import Corpus, Partition
-from lsa_dask.corpus.pieces import Earlier, Piece, describe, group
+from lsa_dask.corpus.pieces import Pieces, grouped, recalled
 from lsa_dask.corpus.spans import shared_out
-from lsa_dask.corpus.survey import Survey
+from lsa_dask.corpus.survey import Reading
+from lsa_dask.corpus.surveying import cut, surveyed
 from lsa_dask.corpus.where import may_equal
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
-from lsa_dask.runtime import Runtime, task
+from lsa_dask.runtime import Node, Runtime, task
 from lsa_dask.settings import AUTO_ENCODING
 from lsa_dask.storage import Location
 from lsa_dask.version import __version__
 
 _SHOWN_OPTIONS = ("compression", "encoding", "sheet", "records", "delimiter", "quote", "header", "skip_rows")
+
+
+class _Alike(NamedTuple):
+    """The files that are read in one way."""
+
+    reading: Reading
+    first: File
+    files: int
+    nbytes: int
 
 
 def plan_files(
@@ -32,82 +45,67 @@ def plan_files(
     runtime: Runtime,
     work: Location,
     shard_bytes: int,
-    reuse: list[dict[str, Any]],
-    skip: set[str | None],
+    reuse: Iterable[tuple[dict[str, Any], pa.Table]],
+    skip: pa.Table,
     allow_empty: bool,
-    names: Mapping[str, str],
+    names: pa.Table,
 ) -> Corpus:
     settings = request.settings
     named = ", ".join(str(Location(path)) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
     files, notes = without_companions(list_files(paths, settings.storage_options, allow_empty, names))
-    listed, files = files, [file for file in files if _may_match(file, request)]
-    if len(files) < len(listed):
-        notes.append(f"--where left {len(listed) - len(files):,} files unopened; their rows are not counted.")
-    files = [file for file in files if file.fingerprint is None or file.fingerprint not in skip]
+    n_listed, (codes, hives) = len(files), files.hives
+    files = files.only(np.array([_may_match(hive, request) for hive in hives])[codes])
+    if len(files) < n_listed:
+        notes.append(f"--where left {n_listed - len(files):,} files unopened; their rows are not counted.")
+    files = files.only(unchanged(files.identities, skip) < 0)
     # An inherited encoding is for new files: unchanged ones are read as they were.
     salt = _salt(request, settings.encoding)
-    told = settings.encoding and settings.encoding.removeprefix(AUTO_ENCODING)
-    earlier = Earlier.recall(reuse, {salt, _salt(request, told)})
-    surveyed = zip(files, _surveys(files, earlier, request, runtime, shard_bytes), strict=True)
-    found = [(file, survey) for file, survey in surveyed if survey.spans != []]
-    if not found and not allow_empty:
-        cause = "no rows" if files else "no files, other than hidden ones and results of lsa-dask"
-        if listed and not files:
+    told = _salt(request, settings.encoding and settings.encoding.removeprefix(AUTO_ENCODING))
+    pieces = surveyed(files, recalled(files, reuse, {salt, told}), request, runtime, shard_bytes)
+    filled, firsts = np.unique(pieces.rows["file"], return_index=True)
+    if not len(filled) and not allow_empty:
+        cause = "no rows" if len(files) else "no files, other than hidden ones and results of lsa-dask"
+        if n_listed and not len(files):
             raise InputError(f"No partition folder of {named} matches --where. Check the value.")
         raise InputError(f"There are no documents in {named or 'the input'}: it has {cause}. Check the path.")
-    read_as = [survey.reading.format for _, survey in found]
-    if "matrix-market" in read_as and len(found) > 1:
+    readings = pieces.rows["reading"][firsts]
+    kinds = _by_reading(files, filled, readings, pieces.readings)
+    if len(filled) > 1 and any(kind.reading.format == "matrix-market" for kind in kinds):
         raise InputError(f"{named}: a Matrix Market file numbers its own rows, so it must be the only input.")
-    if read_as == ["text"] and not allow_empty:
-        notes.append(f"{found[0][0].name} was read as one document. If each line is one, add --lines.")
-    loose = [file.name for file, survey in found if survey.reading.format == "text" and not file.direct]
-    if loose and any(survey.reading.names for _, survey in found):
-        notes.append(
-            f"Beside the tables, each other file was read as one document ({len(loose):,}, such as "
-            f"{loose[0]}). To read tables only, give a glob such as 'DIR/*.csv'."
-        )
+    texts = filled[np.array([kind.reading.format == "text" for kind in kinds], bool)[readings]]
+    if len(texts) == len(filled) == 1 and not allow_empty:
+        notes.append(f"{kinds[0].first.name} was read as one document. If each line is one, add --lines.")
+    notes += _notes(kinds, files, texts[~files.direct[texts]])
 
-    parts = [Part(str(f), s.reading.roles, s.reading.types, s.reading.names) for f, s in found]
-    hive = list(dict.fromkeys(name for file, _ in found for name in file.hive))
+    parts = [Part(str(first), reading.roles, reading.types, reading.names) for reading, first, _, _ in kinds]
+    codes, hives = files.hives
+    hive = list(dict.fromkeys(name for code in np.unique(codes[filled]) for name in hives[code]))
     shape, shape_notes = shape_of(parts, request, hive, pa.string())
-    notes += list(dict.fromkeys(note for _, survey in found for note in survey.reading.notes))[:10]
-    shape_key = digest(_salt(request, told), str(shape.schema), shape.kept)
+    shape_key = digest(told, str(shape.schema), shape.kept)
 
-    def partition(pieces: list[Piece]) -> Partition:
-        sources = {str(piece.file): piece.file.fingerprint for piece in pieces}
-        how = [(piece.spans, piece.reading.options.get("encoding")) for piece in pieces]
-        key = digest(shape_key, list(sources.values()), how)
-        return Partition(
-            key if all(sources.values()) else None,
-            sum(span.nbytes for piece in pieces for span in piece.spans),
-            partial(task, read_pieces, pieces, shape, work),
-            sources,
-            partial(describe, pieces, salt),
-        )
+    def partition(some: Pieces) -> Partition:
+        mark = fingerprint(some.sources(files))
+        key = mark and digest(shape_key, mark, [reading.options.get("encoding") for reading in some.readings])
+        load = partial(_load, files, some, shape, work)
+        return Partition(key, some.nbytes, load, partial(some.sources, files), partial(some.describe, salt))
 
     def split() -> list[Partition]:
-        size = shared_out(sum(survey.nbytes for _, survey in found), shard_bytes, runtime.threads)
-        large = [task(formats.cut, f, s.reading, size, work) for f, s in found if s.spans is None]
-        cuts = iter(runtime.compute(large) if large else ())
-        spans = [survey.spans or next(cuts) for _, survey in found]
-        whole = [Piece(f, s.reading, each, len(each)) for (f, s), each in zip(found, spans, strict=True)]
-        size = shared_out(sum(span.nbytes for each in spans for span in each), shard_bytes, runtime.threads)
-        return list(map(partition, group(whole, earlier, size, settings.on_duplicate == "last")))
+        spans = cut(files, pieces, runtime, shared_out(pieces.nbytes, shard_bytes, runtime.threads), work)
+        size = shared_out(spans.nbytes, shard_bytes, runtime.threads)
+        return [partition(spans.take(rows)) for rows in grouped(spans, size, settings.on_duplicate == "last")]
 
-    fingerprints = [file.fingerprint for file in files]
+    mark = fingerprint(files.identities)
     return Corpus(
         split=split,
         schema=shape.schema,
-        inputs=_read_as(found),
+        inputs=_read_as(kinds),
         notes=notes + shape_notes,
         columns=summary(parts),
-        key=digest(shape_key, salt, fingerprints) if all(fingerprints) else None,
-        nbytes=sum(survey.nbytes for _, survey in found),
+        key=mark and digest(shape_key, salt, mark),
+        nbytes=pieces.nbytes,
         unique_ids=all(part.roles.id is None or not part.names for part in parts),
-        sources={str(file): file.fingerprint for file in files},
-        names={str(file): file.name for file in files},
-        hive_columns=[column for column, name in shape.kept.items() if name in hive],
-        locations=list(dict.fromkeys(file.location for file, _ in found[:2] + found[-2:])),
+        files=files.identities,
+        locations=[files[row].location for row in np.union1d(filled[:2], filled[-2:])],
     )
 
 
@@ -116,9 +114,9 @@ def _salt(request: Request, encoding: str | None) -> str:
     return digest(__version__, reading, request.optional)
 
 
-def _may_match(file: File, request: Request) -> bool:
-    """False if the file's partition folders alone rule it out."""
-    folders = {fold(name): value or "" for name, value in file.hive.items()}
+def _may_match(hive: Hive, request: Request) -> bool:
+    """False if partition folders alone rule a file out."""
+    folders = {fold(name): value or "" for name, value in hive.items()}
     return all(
         may_equal(folders[fold(name)], wanted)
         for name, wanted in request.conditions.items()
@@ -126,38 +124,44 @@ def _may_match(file: File, request: Request) -> bool:
     )
 
 
-def _surveys(
-    files: list[File], earlier: Earlier, request: Request, runtime: Runtime, shard_bytes: int
-) -> list[Survey]:
-    known = [earlier.surveys.get(file.fingerprint) for file in files]
-    new = [file for file, survey in zip(files, known, strict=True) if survey is None]
-    if len(new) <= 4:
-        lists = [survey_files(new, request, shard_bytes)]
-    else:
-        step = min(256, -(-len(new) // (4 * runtime.threads)))
-        groups = [new[start : start + step] for start in range(0, len(new), step)]
-        lists = runtime.compute([task(survey_files, each, request, shard_bytes) for each in groups])
-    fresh = (survey for surveys in lists for survey in surveys)
-    return [survey or next(fresh) for survey in known]
+def _load(files: Files, pieces: Pieces, shape: Shape, work: Location) -> Node:
+    return task(read_pieces, files.take(pieces.rows["file"]), pieces, shape, work)
 
 
-def survey_files(files: Sequence[File], request: Request, shard_bytes: int) -> list[Survey]:
-    return [formats.survey(file, request, shard_bytes) for file in files]
+def read_pieces(files: Files, pieces: Pieces, shape: Shape, work: Location) -> Batch:
+    return shape.batch(formats.read(files, pieces, work), len(files))
 
 
-def read_pieces(pieces: Sequence[Piece], shape: Shape, work: Location) -> Batch:
-    return shape.batch(formats.read(pieces, work))
+def _by_reading(files: Files, rows: np.ndarray, codes: np.ndarray, readings: list[Reading]) -> list[_Alike]:
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    sizes = np.bincount(codes, files.sizes[rows].clip(0))
+    return [
+        _Alike(reading, files[rows[first]], int(n), int(size))
+        for reading, first, n, size in zip(readings, firsts, counts, sizes, strict=True)
+    ]
 
 
-def _read_as(found: list[tuple[File, Survey]]) -> list[dict[str, Any]]:
+def _notes(kinds: list[_Alike], files: Files, loose: np.ndarray) -> list[str]:
+    """`loose` are the text files that were found and not named."""
+    notes = list(dict.fromkeys(note for kind in kinds for note in kind.reading.notes))[:10]
+    if len(loose) and any(kind.reading.names for kind in kinds):
+        mixed = (
+            f"Beside the tables, each other file was read as one document ({len(loose):,}, such as "
+            f"{files[loose[0]].name}). To read tables only, give a glob such as 'DIR/*.csv'."
+        )
+        return [mixed, *notes]
+    return notes
+
+
+def _read_as(kinds: list[_Alike]) -> list[dict[str, Any]]:
     """One entry for each way in which files were read, with the first such file."""
     entries: dict[str, dict[str, Any]] = {}
-    for file, (reading, _, _) in found:
+    for reading, first, n, nbytes in kinds:
         how = {"format": reading.format} | {
             k: reading.options[k] for k in _SHOWN_OPTIONS if k in reading.options
         }
         how |= {"text": reading.roles.text, "id": reading.roles.id} if reading.names else {}
-        entry = entries.setdefault(repr(how), {"path": file.name, "files": 0, "bytes": 0} | how)
-        entry["files"] += 1
-        entry["bytes"] += max(file.size, 0)
+        entry = entries.setdefault(repr(how), {"path": first.name, "files": 0, "bytes": 0} | how)
+        entry["files"] += n
+        entry["bytes"] += nbytes
     return list(entries.values())

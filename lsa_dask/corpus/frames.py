@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from lsa_dask.corpus.batch import Batch, Origin, Rows, Shape
+from lsa_dask.corpus.batch import Batch, Shape
 from lsa_dask.corpus.columns import Request, Roles, choose
 from lsa_dask.corpus.layout import Part, shape_of, summary
-from lsa_dask.corpus.listing import digest
 from lsa_dask.corpus.partition import Corpus, Partition
+from lsa_dask.corpus.rows import Origin, Rows
 from lsa_dask.corpus.schema import leaves
 from lsa_dask.corpus.source import as_texts
-from lsa_dask.corpus.spans import even_cuts, serialized, shared_out, text_bytes
+from lsa_dask.corpus.spans import even_cuts, serialize, shared_out, text_bytes
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Runtime, task
 
@@ -69,7 +70,8 @@ def plan_frame(
                 key, data, stretch = None, frame, (start, stop, cuts[-1])
             else:
                 # A pickled slice would take the whole table with it.
-                data = serialized(frame[start:stop])
+                serialize(frame[start:stop], sink := pa.BufferOutputStream())
+                data = sink.getvalue()
                 key = digest(salt, start, hashlib.sha256(data).hexdigest())
                 stretch = (0, stop - start, stop - start)
             load = partial(task, read_rows, data, stretch, first + start, roles, shape)

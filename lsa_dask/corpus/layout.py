@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from lsa_dask.corpus.batch import Shape
 from lsa_dask.corpus.columns import Request, Roles, fold, no_column
-from lsa_dask.corpus.schema import CELL, common_type, text_type
-from lsa_dask.corpus.source import TEXT
+from lsa_dask.corpus.schema import CELL, TEXT, common_type, text_type
 from lsa_dask.errors import InputError
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from lsa_dask.corpus.catalog import NO_FILES
 from lsa_dask.runtime import Node
 from lsa_dask.storage import Location
 
@@ -15,18 +16,18 @@ from lsa_dask.storage import Location
 class Partition:
     """About one shard of text. Equal keys mean equal rows; the key is None where that cannot be known.
 
-    `load()` is a task that gives the Batch. `sources` maps each file that it reads to its fingerprint.
+    `load()` is a task that gives the Batch. `sources()` has a row for each span of a file that it reads.
     """
 
     key: str | None
     nbytes: int
     load: Callable[[], Node]
-    sources: dict[str, str | None] = field(default_factory=dict)
+    sources: Callable[[], pa.Table] = lambda: NO_FILES
     details: Callable[[], dict[str, Any]] = dict
 
     def describe(self) -> dict[str, Any]:
-        """What a later plan needs to make this partition again without opening its files."""
-        return {"key": self.key, "nbytes": self.nbytes, "sources": self.sources, **self.details()}
+        """With its sources, what a later plan needs to make this partition again without opening them."""
+        return {"key": self.key, "nbytes": self.nbytes, **self.details()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,7 @@ class Corpus:
     key: str | None
     nbytes: int
     unique_ids: bool
-    sources: dict[str, str | None] = field(default_factory=dict)  # empty files too
-    names: dict[str, str] = field(default_factory=dict)  # of the sources, as generated ids spell them
-    hive_columns: list[str] = field(default_factory=list)
+    files: pa.Table = field(default_factory=lambda: NO_FILES)  # their identities, those of empty ones too
     locations: list[Location] = field(default_factory=list)
 
     @cached_property

@@ -1,87 +1,128 @@
-"""Groups spans of files into partitions, keeping the groups of an earlier plan where it can."""
+"""The spans of many files as columns, and their grouping into partitions, as in an earlier plan if it can."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from lsa_dask.corpus.listing import File
-from lsa_dask.corpus.spans import Span, even_cuts
+from lsa_dask import arrays
+from lsa_dask.corpus.catalog import Files, unchanged
+from lsa_dask.corpus.spans import ROW_BYTES, Span, even_cuts
 from lsa_dask.corpus.survey import Reading, Survey
 
+# `total` counts the file's spans, and is 0 until it has been cut. `group` is an earlier partition, or -1.
+_STORED = ("reading", "total", *Span._fields)
+_ROW = np.dtype([(name, np.int64) for name in ("file", "group", *_STORED)])
 # Opening files takes time too, so a partition holds no more than this.
-_MOST_FILES = 4096
-
-
-class Piece(NamedTuple):
-    """Adjacent spans of one file, out of its `total`."""
-
-    file: File
-    reading: Reading
-    spans: list[Span]
-    total: int
-
-
-def describe(pieces: Sequence[Piece], salt: str) -> dict[str, Any]:
-    readings: list[Reading] = []
-    entries = []
-    for file, reading, spans, total in pieces:
-        if reading not in readings[-1:]:
-            readings.append(reading)
-        entries.append([file.fingerprint, len(readings) - 1, total, [list(span) for span in spans]])
-    return {"settings": salt, "readings": [reading.to_json() for reading in readings], "pieces": entries}
+_MOST_DOCUMENTS, _MOST_TABLES = 1 << 16, 1 << 10
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """The surveys of the files that earlier partitions covered, by fingerprint, and each one's spans."""
+class Pieces:
+    """A row for each span. Its `file` is a row of some `Files`, and its `reading` is one of `readings`."""
 
-    surveys: dict[str | None, Survey]
-    groups: list[list[tuple[str | None, Span]]]
+    rows: np.ndarray
+    readings: list[Reading]
 
     @classmethod
-    def recall(cls, descriptions: Sequence[dict[str, Any]], salts: set[str]) -> "Earlier":
-        groups, about = [], {}
-        spans: dict[tuple[str, int], set[Span]] = defaultdict(set)
-        for description in descriptions:
-            if description.get("settings") not in salts or not description["key"]:
-                continue
-            readings = [Reading.from_json(stored) for stored in description["readings"]]
-            groups.append([(entry[0], Span(*span)) for entry in description["pieces"] for span in entry[3]])
-            for fingerprint, reading, total, stored in description["pieces"]:
-                about[fingerprint] = readings[reading], total
-                spans[fingerprint, total].update(Span(*span) for span in stored)
-        surveys = {}
-        for fingerprint, (reading, total) in about.items():
-            found = sorted(spans[fingerprint, total])
-            if len(found) == total and all(a.stop == b.start for a, b in pairwise(found)):
-                surveys[fingerprint] = Survey(reading, sum(span.nbytes for span in found), found)
-        return cls(surveys, groups)
+    def of(cls, file: int, survey: Survey) -> "Pieces":
+        spans = [Span(0, 0, survey.nbytes)] if survey.spans is None else survey.spans
+        rows = [(file, -1, 0, len(survey.spans or ()), *span) for span in spans]
+        return cls(np.array(rows, _ROW), [survey.reading] if spans else [])
+
+    @classmethod
+    def documents(cls, files: np.ndarray, sizes: np.ndarray, reading: Reading) -> "Pieces":
+        rows = np.zeros(len(files), _ROW)
+        rows["file"], rows["group"], rows["total"] = files, -1, 1
+        rows["stop"], rows["nbytes"] = sizes, sizes + ROW_BYTES
+        return cls(rows, [reading])
+
+    @classmethod
+    def merged(cls, parts: Sequence["Pieces"]) -> "Pieces":
+        """In the order of the files, with each reading once."""
+        numbers: dict[str, int] = {}
+        readings: list[Reading] = []
+        every = [reading for part in parts for reading in part.readings]
+        codes = np.zeros(len(every), np.int64)
+        for i, reading in enumerate(every):
+            codes[i] = numbers.setdefault(json.dumps(reading.to_json(), sort_keys=True), len(numbers))
+            readings += [reading] * (len(readings) < len(numbers))
+        rows = np.concatenate([np.zeros(0, _ROW), *(part.rows for part in parts)])
+        firsts = arrays.offsets_of([len(part.readings) for part in parts])[:-1]
+        rows["reading"] = codes[rows["reading"] + firsts.repeat([len(part.rows) for part in parts])]
+        return cls(rows, readings).take(np.lexsort((rows["start"], rows["file"])))
+
+    def take(self, chosen: np.ndarray) -> "Pieces":
+        """With only the readings in use, in the order of their first rows."""
+        rows = self.rows[chosen]
+        codes, used = arrays.encode(arrays.to_arrow(rows["reading"]))
+        rows["reading"] = codes
+        return Pieces(rows, [self.readings[i] for i in used.to_pylist()])
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.rows["nbytes"].sum())
+
+    def spans(self, start: int, stop: int) -> list[Span]:
+        return [Span(*row) for row in self.rows[start:stop][list(Span._fields)].tolist()]
+
+    def sources(self, files: Files) -> pa.Table:
+        """With `describe`, all that `recalled` needs."""
+        table = files.identities.take(arrays.to_arrow(self.rows["file"]))
+        for name in _STORED:
+            table = table.append_column(name, arrays.to_arrow(self.rows[name]))
+        return table
+
+    def describe(self, salt: str) -> dict[str, Any]:
+        return {"settings": salt, "readings": [reading.to_json() for reading in self.readings]}
 
 
-def group(
-    files: Sequence[Piece], earlier: Earlier, shard_bytes: int, strict_order: bool
-) -> Iterator[list[Piece]]:
-    """`files` holds each file whole. Unless `strict_order`, an earlier group may skip over new files."""
-    atoms = [(number, span) for number, piece in enumerate(files) for span in piece.spans]
-    fingerprints = [piece.file.fingerprint for piece in files]
-    free = {(fingerprints[number], span): at for at, (number, span) in enumerate(atoms)}
-    runs: list[list[int]] = []
-    taken: set[int] = set()
-    for members in earlier.groups:
-        run = [free.get(member, -1) for member in members]
-        in_order = run == (list(range(run[0], run[0] + len(run))) if strict_order else sorted(run))
-        if min(run) >= 0 and in_order and taken.isdisjoint(run):
-            runs.append(run)
-            taken.update(run)
-    for is_taken, stretch in groupby(range(len(atoms)), taken.__contains__):
-        if not is_taken:
-            fresh = list(stretch)
-            sizes = np.array([atoms[at][1].nbytes for at in fresh]).clip(shard_bytes // _MOST_FILES)
-            runs += [fresh[start:stop] for start, stop in pairwise(even_cuts(sizes, shard_bytes))]
-    for run in sorted(runs):
-        by_file = groupby((atoms[at] for at in run), lambda atom: atom[0])
-        yield [files[number]._replace(spans=[span for _, span in found]) for number, found in by_file]
+def recalled(
+    files: Files, earlier: Iterable[tuple[dict[str, Any], pa.Table]], salts: Collection[str]
+) -> Pieces:
+    """The pieces of those files that earlier partitions covered whole, and that have not changed since."""
+    usable = [(about, table) for about, table in earlier if about.get("settings") in salts and about["key"]]
+    if not usable:
+        return Pieces.merged([])
+    now = unchanged(pa.concat_tables(table for _, table in usable), files.identities)
+    totals = np.concatenate([arrays.numbers(table["total"]) for _, table in usable])
+    now[np.bincount(now + 1)[now + 1] != totals] = -1
+    parts, bounds = [], arrays.offsets_of([len(table) for _, table in usable])
+    for number, ((about, table), found) in enumerate(zip(usable, np.split(now, bounds[1:-1]), strict=True)):
+        rows = np.zeros(len(table), _ROW)
+        for name in _STORED:
+            rows[name] = arrays.numbers(table[name])
+        rows["file"], rows["group"] = found, number if (np.diff(found, prepend=0) >= 0).all() else -1
+        parts.append(Pieces(rows[found >= 0], list(map(Reading.from_json, about["readings"]))))
+    return Pieces.merged(parts)
+
+
+def grouped(pieces: Pieces, shard_bytes: int, strict_order: bool) -> list[np.ndarray]:
+    """The rows of each partition. Unless `strict_order`, an earlier one may skip over new files."""
+    groups = pieces.rows["group"]
+    order = np.argsort(groups, kind="stable")
+    earlier = [order[start:stop] for start, stop in runs(groups[order]) if groups[order[start]] >= 0]
+    found = [rows for rows in earlier if not strict_order or rows[-1] - rows[0] < len(rows)]
+    is_free = np.ones(len(groups), bool)
+    for rows in found:
+        is_free[rows] = False
+    most = np.array(
+        [_MOST_DOCUMENTS if each.format == "text" else _MOST_TABLES for each in pieces.readings], int
+    )
+    sizes = pieces.rows["nbytes"].clip(
+        shard_bytes // most[pieces.rows["reading"]] * (pieces.rows["total"] == 1)
+    )
+    for start, stop in runs(is_free):
+        if is_free[start]:
+            found += [start + np.arange(*cut) for cut in pairwise(even_cuts(sizes[start:stop], shard_bytes))]
+    return sorted(found, key=lambda rows: rows[0])
+
+
+def runs(*columns: np.ndarray) -> list[tuple[int, int]]:
+    """The start and stop of each stretch in which no column changes."""
+    changes = np.flatnonzero(np.any([column[1:] != column[:-1] for column in columns], axis=0)) + 1
+    return list(pairwise([0, *changes.tolist(), len(columns[0])])) if len(columns[0]) else []

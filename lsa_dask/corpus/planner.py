@@ -1,8 +1,11 @@
 """From a source to its partitions."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import pyarrow as pa
+
+from lsa_dask.corpus.catalog import NO_FILES
 from lsa_dask.corpus.columns import Request
 from lsa_dask.corpus.files import plan_files
 from lsa_dask.corpus.frames import plan_frame
@@ -19,21 +22,22 @@ def plan(
     runtime: Runtime,
     work: Location,
     shard_bytes: int,
-    reuse: Iterable[dict[str, Any]] = (),
+    reuse: Iterable[tuple[dict[str, Any], pa.Table]] = (),
     *,
     allow_empty: bool = False,
     optional: Iterable[str] = (),
-    skip: Collection[str | None] = (),
-    names: Mapping[str, str] | None = None,
+    skip: pa.Table = NO_FILES,
+    names: pa.Table = NO_FILES,
     any_text: bool = False,
 ) -> Corpus:
     """Looks at the start of each file, and no further until `Corpus.partitions` is used.
 
-    `work` takes what has to be unpacked before it can be split. `reuse` holds descriptions of earlier
-    partitions, which are made again where their files are unchanged. `optional` names the columns in
-    `settings` that this source may lack. Files with a fingerprint in `skip` are left out. `names` has
-    an earlier `Corpus.names`, which those files keep and new ones avoid. `any_text` reads a table
-    with no text, such as one of labels: the column named as its text may hold anything, and comes out null.
+    `work` takes what has to be unpacked before it can be split. `reuse` holds the descriptions and sources
+    of earlier partitions, which are made again where their files are unchanged. `optional` names the columns
+    in `settings` that this source may lack. `skip` and `names` hold rows of earlier `Corpus.files`: those in
+    `skip` are left out unless they have changed, and those in `names` keep their names, which new files
+    avoid. `any_text` reads a table with no text, such as one of labels: the column named as its text may
+    hold anything, and comes out null.
     """
     request = Request(settings, tuple(sorted(set(optional))), any_text)
     if isinstance(source, Iterator) and not hasattr(source, "schema"):
@@ -41,9 +45,7 @@ def plan(
     if (paths := as_paths(source)) is None:
         corpus = plan_frame(source, request, runtime, shard_bytes, allow_empty)
     else:
-        corpus = plan_files(
-            paths, request, runtime, work, shard_bytes, list(reuse), set(skip), allow_empty, names or {}
-        )
+        corpus = plan_files(paths, request, runtime, work, shard_bytes, reuse, skip, allow_empty, names)
     if settings.counts:
         from lsa_dask.corpus.counts import by_document
 

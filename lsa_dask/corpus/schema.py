@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyarrow import types
 
-from lsa_dask.corpus.source import TEXT, TOKENS
 from lsa_dask.errors import InputError
 
+TEXT = pa.large_string()
+TOKENS = pa.list_(pa.string())
 CELL = pa.struct([("term", pa.string()), ("count", pa.float64())])
 
 

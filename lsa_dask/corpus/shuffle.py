@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from lsa_dask import arrays
+from lsa_dask import arrays, hashing
 from lsa_dask.corpus.schema import plain
 
-_STEP = 1 << 16
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -19,21 +18,37 @@ class Buckets(NamedTuple):
 
 def by_bucket(table: pa.Table, numbers: np.ndarray, n: int) -> Buckets:
     """Rows keep their order within a bucket."""
-    if n == 1:
-        return Buckets(table, np.array([0, len(table)]))
     numbers = numbers.astype(np.min_scalar_type(n))  # small integers get a radix sort
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(numbers, minlength=n))])
-    return Buckets(table.take(arrays.to_arrow(np.argsort(numbers, kind="stable"))), offsets)
+    offsets = arrays.offsets_of(np.bincount(numbers, minlength=n))
+    if (numbers[1:] < numbers[:-1]).any():
+        table = table.take(arrays.to_arrow(np.argsort(numbers, kind="stable")))
+    return Buckets(table, offsets)
+
+
+def by_id(ids: pa.Array | pa.ChunkedArray, number: int, n: int, **more: np.ndarray) -> Buckets:
+    """A partition's ids with their hashes and places. A place is the partition's number, and then the row."""
+    codes, places = hashes(ids), (number << 32) + np.arange(len(ids))
+    table = arrays.table({"id": comparable(ids), "hash": codes, "place": places, **more})
+    return by_bucket(table, codes % np.uint64(n), n)
 
 
 def bucket(buckets: Buckets, number: int) -> pa.Table:
-    start, stop = buckets.offsets[number : number + 2]
-    # A slice would travel with all that it is a slice of.
-    return (
-        buckets.table
-        if stop - start == len(buckets.table)
-        else buckets.table.take(arrays.to_arrow(np.arange(start, stop)))
-    )
+    return _copy(buckets.table, *buckets.offsets[number : number + 2])
+
+
+def from_partition(table: pa.Table, number: int) -> pa.Table:
+    """Of rows in the order of their places, those of one partition."""
+    return _copy(table, *np.searchsorted(arrays.numbers(table["place"]), [number << 32, (number + 1) << 32]))
+
+
+def _copy(table: pa.Table, start: int, stop: int) -> pa.Table:
+    """A slice would travel with all that it is a slice of."""
+    if stop - start == len(table):
+        return table
+    columns = [
+        pa.concat_arrays(column.chunks or [pa.nulls(0, column.type)]) for column in table[start:stop].columns
+    ]
+    return pa.Table.from_arrays(columns, schema=table.schema)
 
 
 def comparable(ids: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -49,22 +64,7 @@ def hashes(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
     if plain(ids.type) != pa.binary() and not pa.types.is_fixed_size_binary(ids.type):
         ids = ids.cast(pa.large_string())
     values = arrays.combined(ids.cast(pa.large_binary()))
-    steps = [_hash_bytes(values[at : at + _STEP]) for at in range(0, len(values), _STEP)]
-    return np.concatenate([np.empty(0, np.uint64), *steps])
-
-
-def _hash_bytes(values: pa.Array) -> np.ndarray:
-    """Sums each value's mixed 8-byte words."""
-    offsets, data = arrays.unpack(values)
-    padded = data[offsets[0] : offsets[-1]].tobytes() + bytes(8)
-    word_at = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
-    lengths = np.diff(offsets)
-    n_words = lengths // 8 + 1
-    firsts = np.cumsum(n_words) - n_words
-    nth = np.arange(n_words.sum()) - np.repeat(firsts, n_words)
-    words = word_at[np.repeat(offsets[:-1] - offsets[0], n_words) + 8 * nth]
-    words[firsts + n_words - 1] &= (np.uint64(1) << (lengths % 8 * 8).astype(np.uint64)) - np.uint64(1)
-    return _mix(np.add.reduceat(_mix(words + nth.astype(np.uint64) * _ODD), firsts))
+    return _mix(hashing.hashes(values))
 
 
 def _mix(values: np.ndarray) -> np.ndarray:

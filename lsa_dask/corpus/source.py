@@ -4,18 +4,18 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lsa_dask import arrays
+from lsa_dask.corpus.schema import TEXT, TOKENS, text_type
 from lsa_dask.errors import InputError
 from lsa_dask.storage import Location
 
-TEXT = pa.large_string()
-TOKENS = pa.list_(pa.string())
-
+_STEP = 1 << 12  # texts whose bytes stay in the cache
 _DATA_FILE = re.compile(r"[^\n]{1,1000}\.(parquet|pq|[ct]sv|jsonl?|ndjson|xlsx|mtx|txt|md)(\.(gz|bz2|zst))?")
 _SURELY_A_PATH = re.compile(r"\S*(\*|://|\.(parquet|[ct]sv|jsonl|xlsx|mtx))\S*")
 _STORE = re.compile(r"(s3a?|gc?s|abfss?|az|hdfs|file|memory)://\S+")
@@ -52,6 +52,8 @@ def as_texts(source: Any) -> pa.Array | None:
         return None
     if isinstance(source, pa.Array | pa.ChunkedArray):
         return _arrow_texts(source)
+    if getattr(getattr(source, "dtype", None), "storage", None) == "pyarrow" and not hasattr(source, "dask"):
+        return _arrow_texts(pa.array(source))  # a pandas column that is Arrow already
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.shape[1] == 1:
         source = source[:, 0]
     if hasattr(source, "dask") or hasattr(source, "schema") or not isinstance(source, Iterable):
@@ -66,8 +68,6 @@ def as_texts(source: Any) -> pa.Array | None:
 
 
 def _arrow_texts(array: pa.Array | pa.ChunkedArray) -> pa.Array:
-    from lsa_dask.corpus.schema import text_type
-
     if (wanted := text_type(array.type)) is None:
         raise InputError(f"The array holds {array.type}, not text. Pass strings, or lists of tokens.")
     try:
@@ -75,7 +75,7 @@ def _arrow_texts(array: pa.Array | pa.ChunkedArray) -> pa.Array:
         array.validate(full=True)
     except pa.ArrowInvalid as error:
         raise InputError(f"The array is not valid UTF-8 ({error}). Decode its texts first.") from None
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return arrays.combined(array)
 
 
 def _python_texts(items: list[Any], tokens: bool) -> pa.Array:
@@ -92,12 +92,16 @@ def _python_texts(items: list[Any], tokens: bool) -> pa.Array:
             "of tokens."
         )
 
-    values = [checked(row, item, tokens) for row, item in enumerate(items)]
-    return (
-        pa.array(values, TOKENS if tokens else TEXT)
-        if tokens or None in values
-        else arrays.from_strings(values)
-    )
+    def converted(first: int) -> pa.Array:
+        some = items[first : first + _STEP]
+        if not tokens:
+            with suppress(TypeError, UnicodeEncodeError):
+                return arrays.from_bytes(list(map(str.encode, some)))
+        values = [checked(row, item, tokens) for row, item in enumerate(some, first)]
+        return pa.array(values, TOKENS if tokens else TEXT)
+
+    parts = list(map(converted, range(0, len(items) or 1, _STEP)))
+    return pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
 
 
 def whole_characters(text: str) -> str:

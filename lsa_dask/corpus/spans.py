@@ -1,8 +1,9 @@
 """Stretches of a file that can be read alone, and how to deal them out evenly."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -33,12 +34,16 @@ class Spool:
 
     folder: Location
 
-    def put(self, span: Span, data: bytes) -> None:
-        (self.folder / f"{span.start}-{span.stop}").write_bytes(data)
+    def put(self, span: Span, write: Callable[[BinaryIO], object]) -> None:
+        (self.folder / f"{span.start}-{span.stop}").write_with(write, pa.OSFile)
 
-    def get(self, span: Span) -> bytes | None:
-        with suppress(MissingError):
-            return (self.folder / f"{span.start}-{span.stop}").read_bytes()
+    def get(self, span: Span) -> pa.Buffer | None:
+        file = self.folder / f"{span.start}-{span.stop}"
+        with suppress(MissingError), file.explained():
+            if not file.is_local:
+                return pa.py_buffer(file.read_bytes())
+            with pa.memory_map(file.path) as mapped:
+                return mapped.read_buffer()
         return None
 
 
@@ -69,8 +74,6 @@ def text_bytes(table: pa.Table) -> np.ndarray:
     return sizes
 
 
-def serialized(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
+def serialize(table: pa.Table, sink: Any) -> None:
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue()

@@ -1,14 +1,10 @@
 """scikit-learn's way in: transformers over the same pipeline and solver as `fit`."""
 
-from importlib.util import find_spec
+from lsa_dask import extras
 
-if find_spec("sklearn") is None:
-    raise ModuleNotFoundError(
-        "lsa_dask.LSA and lsa_dask.TruncatedSVD need scikit-learn: pip install 'lsa-dask[sklearn]'",
-        name="sklearn",
-    )
+extras.require("sklearn", "lsa_dask.LSA or TruncatedSVD")
 
-from lsa_dask.estimators.lsa import LSA
-from lsa_dask.estimators.truncated_svd import TruncatedSVD
+from lsa_dask.estimators.lsa import LSA  # noqa: E402
+from lsa_dask.estimators.truncated_svd import TruncatedSVD  # noqa: E402
 
 __all__ = ["LSA", "TruncatedSVD"]

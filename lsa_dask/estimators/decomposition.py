@@ -9,17 +9,14 @@ import scipy.sparse as sp
 
 from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks.operator import Operator
-from lsa_dask.blocks.rearrange import transpose
 from lsa_dask.blocks.sparse import Csr
+from lsa_dask.blocks.tiles import is_wide, keep_tiles, keep_transposed
 from lsa_dask.errors import InputError
 from lsa_dask.estimators import chunks
 from lsa_dask.estimators.chunks import Totals
+from lsa_dask.linalg.signs import leaders_of, least_of, peaks_of, signs_of
 from lsa_dask.linalg.svd import truncated_svd
-from lsa_dask.matrix.columns import Columns
-from lsa_dask.matrix.repartition import Piece, by_term
-from lsa_dask.matrix.tiling import is_wide, keep_tiles
-from lsa_dask.pipeline.axes import NEAR_TIE
-from lsa_dask.runtime import Node, Runtime, task, tree
+from lsa_dask.runtime import Node, Runtime, constant, task, tree
 from lsa_dask.settings import Settings
 
 
@@ -65,17 +62,14 @@ def decompose(runtime: Runtime, matrix: Surveyed, settings: Settings, dtype: np.
     transposed = is_wide(n_rows, len(used))
 
     def build(precision: np.dtype) -> Operator:
-        shared = task(np.asarray, numbers)
+        shared = constant(numbers)
         rows = [task(_renumbered, node, shared, exponent, precision) for node in matrix.cells]
         if not transposed:
-            return Operator(runtime, keep_tiles(runtime, rows, [])[0], len(used), precision)
-        pieces = runtime.persist(
-            [task(_transposed, *each) for each in zip(rows, matrix.bounds, strict=False)]
-        )
+            return Operator(runtime, keep_tiles(runtime, rows)[0], len(used), precision)
         offsets = offsets_of(counts[used])
         bounds = chunks.cuts(offsets, math.ceil(offsets[-1] / chunks.CHUNK_CELLS), runtime.threads)
-        rows = by_term(runtime, pieces, bounds, offsets[-1] * (4 + precision.itemsize))
-        return Operator(runtime, keep_tiles(runtime, rows, [], spent=pieces)[0], n_rows, precision)
+        tiles, _ = keep_transposed(runtime, rows, matrix.bounds, bounds, offsets[-1])
+        return Operator(runtime, tiles, n_rows, precision)
 
     svd = truncated_svd(build, int(counts.sum()), settings.k, settings.tol, settings.seed)
     found = svd.left() if transposed else svd.right
@@ -87,24 +81,13 @@ def decompose(runtime: Runtime, matrix: Surveyed, settings: Settings, dtype: np.
 
 
 def _signs(blocks: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
-    """Each component's largest loading is positive, and near-ties go to the first column."""
-    least = np.max([np.abs(block).max(axis=0, initial=0) for block in blocks], axis=0) * (1 - NEAR_TIE)
-    signs, firsts = np.ones(len(least), blocks[0].dtype), np.full(len(least), np.inf)
-    for block, names in zip(blocks, columns, strict=True):
-        for row, j in zip(*np.divmod(np.flatnonzero(np.abs(block) >= least), len(least)), strict=True):
-            if names[row] < firsts[j]:
-                signs[j], firsts[j] = np.sign(block[row, j]), names[row]
-    return signs
+    """A column's name is its number."""
+    least = least_of(peaks := list(map(peaks_of, blocks)))
+    parts = zip(blocks, peaks, columns, strict=True)
+    leaders = [leaders_of(block, peak, least, names.take) for block, peak, names in parts]
+    return signs_of(leaders, len(least)).astype(blocks[0].dtype)
 
 
 def _renumbered(cells: sp.csr_array, numbers: np.ndarray, exponent: int, dtype: np.dtype) -> Csr:
     data = np.ldexp(cells.data.astype(np.float64, copy=False), -exponent).astype(dtype, copy=False)
     return Csr(cells.indptr.astype(np.int64), numbers.take(cells.indices), data)
-
-
-def _transposed(rows: Csr, first_row: int) -> Piece:
-    whole = transpose(rows, int(rows.indices.max(initial=0)) + 1, first_row)
-    ids = np.flatnonzero(whole.row_lengths).astype(np.int32)
-    return Columns(ids, ids, whole.n_rows), whole._replace(
-        indptr=np.append(whole.indptr[ids], whole.indptr[-1])
-    )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.estimators.base import padded
 from lsa_dask.matrix.frame import Frame
-from lsa_dask.matrix.projection import TermSpace
+from lsa_dask.matrix.projection import TermSpace, joined
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.encode import Encoder
 from lsa_dask.pipeline.fit import fit
@@ -22,12 +23,15 @@ from lsa_dask.runtime import temporary_folder
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, read_table
 from lsa_dask.store.model import StoredModel
-from lsa_dask.store.vectors import vectors_of
+from lsa_dask.store.vectors import join_slabs, vector_slabs
 from lsa_dask.text import Lexicon
+
+_LITTLE_BYTES = 1 << 20
 
 
 @contextmanager
 def temporary_model(source: Any, settings: Settings, shared_dir: str | None) -> Iterator[StoredModel]:
+    little = isinstance(source, pa.Table) and source.nbytes <= _LITTLE_BYTES
     with ExitStack() as stack:
         if shared_dir:
             folder = Location(shared_dir) / f"lsa-dask-{os.urandom(8).hex()}"
@@ -35,7 +39,7 @@ def temporary_model(source: Any, settings: Settings, shared_dir: str | None) -> 
         else:
             folder = stack.enter_context(temporary_folder(settings.work_dir)) / "model"
         try:
-            stored = fit(source, folder, settings, None, None)
+            stored = fit(source, folder, settings, None, None, little)
         except InputError as error:
             if str(folder) in str(error):
                 error.args = (f"{error} LSA's parameter shared_dir chooses that place.",)
@@ -45,12 +49,9 @@ def temporary_model(source: Any, settings: Settings, shared_dir: str | None) -> 
 
 def read_vectors(stored: StoredModel) -> np.ndarray:
     """The vectors that the fit wrote, which saves parsing its texts again."""
-    vectors, start = np.empty((sum(p.stop - p.start for p in stored.parts), stored.k), np.float32), 0
-    for part in stored.parts:
-        block = vectors_of(read_table(stored.folder / part.file, ["vector"]), stored.k, wide=False)
-        vectors[start : start + len(block)] = block
-        start += len(block)
-    return vectors
+    sizes = {stored.folder / part.file: part.stop - part.start for part in stored.parts}
+    slabs = (vector_slabs(file, rows, stored.k, False, "n_terms") for file, rows in sizes.items())
+    return join_slabs(chain.from_iterable(slabs), sum(sizes.values()), stored.k, bool)[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +70,9 @@ class HeldModel:
     def of(cls, stored: StoredModel, width: int) -> Self:
         spaces = [stored.read_space(p) for p in range(len(stored.term_files))]
         names = [arrays.whole(read_table(public, ["term"])["term"]) for public, _ in stored.term_files]
-        return cls(stored.lexicon, stored.weighting, stored.frame, spaces, pa.concat_arrays(names), width)
+        return cls(
+            stored.lexicon, stored.weighting, stored.frame, [joined(spaces)], pa.concat_arrays(names), width
+        )
 
     @property
     def k(self) -> int:

@@ -17,12 +17,12 @@ TEXT, LABEL = "text", "label"
 
 def as_array(X: Any) -> pa.Array:
     X = _column(X)
-    if isinstance(X, pa.Array | pa.ChunkedArray):
+    if isinstance(X, pa.Array | pa.ChunkedArray) or hasattr(X, "dtype"):
         found = as_texts(X)
     elif isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
         found = None
     else:
-        found = as_texts(iter(X.tolist() if hasattr(X, "tolist") else X))  # a list could pass for paths
+        found = as_texts(iter(X))  # a list could pass for paths
     if found is None:
         raise InputError(f"X is a {type(X).__name__}. Pass a list, array or Series of texts, such as [text].")
     return found

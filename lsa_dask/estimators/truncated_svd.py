@@ -13,9 +13,8 @@ from lsa_dask.estimators import chunks
 from lsa_dask.estimators.base import Transformer, map_parts, padded, warn_of_error, warn_of_rank
 from lsa_dask.estimators.decomposition import decompose, survey
 from lsa_dask.estimators.parameters import naming, settings_of
-from lsa_dask.estimators.placement import placed
-from lsa_dask.runtime import Progress, start, task, tree
-from lsa_dask.runtime.local import local_runtime
+from lsa_dask.estimators.placement import running
+from lsa_dask.runtime import constant, task, tree
 
 
 class TruncatedSVD(Transformer):
@@ -83,13 +82,12 @@ class TruncatedSVD(Transformer):
         dtype = chunks.float_type(X.dtype)
         with (
             naming(parameters),
-            placed(settings_of(parameters), local=not lazy) as settings,
-            start(settings) if lazy else local_runtime(settings, Progress(), None) as runtime,
+            running(settings := settings_of(parameters), None if lazy else X.size) as runtime,
         ):
             matrix = survey(runtime, chunks.row_blocks(X) if lazy else chunks.split(runtime, X))
             found = decompose(runtime, matrix, settings, dtype)
             # Under an inexact SVD, X · V is not U · Σ, so these are projected as `transform` projects.
-            axes, unit = task(np.asarray, found.axes), matrix.totals.norm or 1.0
+            axes, unit = constant(found.axes), matrix.totals.norm or 1.0
             vectors = [task(chunks.project, node, axes) for node in matrix.cells]
             spread = tree(chunks.add_moments, [task(chunks.moments_of, node, unit) for node in vectors])
             moments, *blocks = runtime.compute([spread, *(vectors if want_vectors else [])])
@@ -110,10 +108,7 @@ class TruncatedSVD(Transformer):
         X, axes = self._checked(X, reset=False), self.components_.T
         if not sp.issparse(X) or X.nnz <= chunks.CHUNK_CELLS:
             return chunks.project(X, axes)
-        with (
-            placed(settings_of(self.get_params() | {"random_state": 0}), local=True) as settings,
-            local_runtime(settings, Progress(), None) as runtime,
-        ):
+        with running(settings_of(self.get_params() | {"random_state": 0}), X.size) as runtime:
             return _stacked(
                 runtime.compute([task(chunks.project, p, axes) for p in chunks.split(runtime, X)])
             )

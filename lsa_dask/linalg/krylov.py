@@ -10,7 +10,7 @@ from lsa_dask.blocks import tall
 from lsa_dask.blocks.operator import Operator
 from lsa_dask.blocks.tall import Tall
 from lsa_dask.linalg.tsqr import orthonormalise
-from lsa_dask.runtime import task
+from lsa_dask.runtime import constant
 
 
 class Ritz(NamedTuple):
@@ -26,7 +26,8 @@ class Krylov:
     """M · basis = basis · projected + frontier · coupling, with [basis, frontier] orthonormal.
 
     Only the basis's last block is coupled to the frontier. `steps` holds, for each pass, the coefficients of
-    M · frontier in [basis, frontier, next frontier], and for each restart, the vectors that it kept.
+    M · frontier in [basis, frontier, next frontier], and for each restart, the vectors that it kept. `drift`
+    estimates how far rounding has turned the last block and the frontier towards the rest of the basis.
     """
 
     basis: Sequence[Tall]
@@ -35,6 +36,7 @@ class Krylov:
     coupling: np.ndarray
     passes: int = 0
     steps: Sequence[tuple[str, np.ndarray]] = ()
+    drift: tuple[float, float] = (0.0, 0.0)
 
     @property
     def size(self) -> int:
@@ -59,19 +61,46 @@ def whole_space(operator: Operator, bounds: Sequence[int]) -> Krylov:
     return Krylov([everything], everything, (gram + gram.T) / 2, np.zeros((1, len(gram))), passes=1)
 
 
-def grow(operator: Operator, space: Krylov, seed: Sequence[int]) -> Krylov:
-    """One pass over the matrix."""
+def grow(operator: Operator, space: Krylov, seed: Sequence[int], most_drift: float) -> Krylov:
+    """One pass over the matrix.
+
+    But for rounding, the image of the frontier is orthogonal to all but the last two blocks. So the costly
+    sweep over the whole basis waits until the drift would pass `most_drift`: Simon's partial
+    reorthogonalisation. A restart turns the drift into an error of the kept vectors, which this estimate
+    cannot follow, so from then on every pass sweeps.
+    """
     basis, width = [*space.basis, space.frontier], space.frontier.width
-    noise_level = float(np.finfo(operator.dtype).eps * space.projected.diagonal().max(initial=0))
-    image = operator.gram(space.frontier)
-    frontier, coupling, column = orthonormalise(
-        operator.runtime, image, basis, operator.dtype, [*seed, space.passes], min(2, len(basis)), noise_level
+    eps, stray, safe_length = float(np.finfo(operator.dtype).eps), 0.0, None
+    if space.basis and all(kind == "pass" for kind, _ in space.steps):
+        lengths = np.linalg.svd(space.coupling, compute_uv=False)
+        # The image's part in far blocks.
+        stray = _largest_value(space) * (eps + space.drift[1]) + lengths[0] * space.drift[0]
+        safe_length = stray / most_drift if stray < most_drift * lengths[-1] else None
+    frontier, coupling, column, swept = orthonormalise(
+        operator.runtime,
+        operator.gram(space.frontier),
+        basis,
+        operator.dtype,
+        [*seed, space.passes],
+        n_near=min(2, len(basis)),
+        noise_level=eps * float(space.projected.diagonal().max(initial=0)),
+        safe_length=safe_length,
     )
     projected = np.pad(space.projected, (0, width))
     projected[:, -width:] = column
     projected[-width:] = column.T
     steps = [*space.steps, ("pass", np.vstack([column, coupling]))]
-    return Krylov(basis, frontier, projected, coupling, space.passes + 1, steps)
+    drift = space.drift[1], 0.0 if swept else stray / float(np.linalg.norm(coupling, -2))
+    return Krylov(basis, frontier, projected, coupling, space.passes + 1, steps, drift)
+
+
+def _largest_value(space: Krylov) -> float:
+    """About the largest Ritz value, by power iteration: all of them would cost as much as a small pass."""
+    vector, value = np.random.default_rng(0).standard_normal(space.size), 0.0
+    for _ in range(16):
+        vector = space.projected @ (vector / (np.linalg.norm(vector) or 1))
+        value = float(np.linalg.norm(vector))
+    return value
 
 
 def restart(operator: Operator, space: Krylov, ritz: Ritz, n_kept: int) -> Krylov:
@@ -88,8 +117,7 @@ def restart(operator: Operator, space: Krylov, ritz: Ritz, n_kept: int) -> Krylo
 
 def collapse(operator: Operator, space: Krylov, vectors: np.ndarray) -> Tall:
     """basis · vectors. This uses up the basis."""
-    # As a task of its own, it travels once and not with every chunk's task.
-    result = tall.combine(space.basis, task(np.asarray, vectors), vectors.shape[1])
+    result = tall.combine(space.basis, constant(vectors), vectors.shape[1])
     spent = [chunk for block in space.basis for chunk in block.chunks]
     return result.with_chunks(operator.runtime.persist(result.chunks, spent))
 

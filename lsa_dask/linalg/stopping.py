@@ -14,11 +14,25 @@ def estimated_errors(ritz: Ritz, k: int, width: int) -> np.ndarray:
 
     An eigenvalue is off by about its residual r, and by r² / gap once it stands apart from the rest.
     A block tells `width` neighbours apart at once, so the gap that counts is to the last of those.
+    Where a whole block's worth huddles above a wide gap, more may belong there, and that gap does not count.
     """
     values, residuals = _positive(ritz.values), ritz.residuals[:k]
-    gaps = values[:k] - values[np.minimum(np.arange(k) + width - 1, len(values) - 1)]
+    last = np.arange(width - 1, len(values) - 1)
+    ends = np.append(
+        last[values[last - width + 1] - values[last] < values[last] - values[last + 1]], len(values) - 1
+    )
+    neighbours = np.minimum(np.arange(k) + width - 1, ends[ends.searchsorted(np.arange(k))])
+    gaps = values[:k] - values[neighbours]
     absolute = residuals**2 / np.maximum(np.maximum(gaps, residuals), np.finfo(float).tiny)
     return absolute / (2 * values[:k])
+
+
+def passes_to_wait(excess: np.ndarray, k: int, width: int) -> int:
+    """Passes before the errors, now `excess` times their limits, are worth estimating again.
+
+    That takes an eigendecomposition on the driver. At best, an error falls tenfold in about k/2 columns.
+    """
+    return max(1, round(np.log10(max(excess.max(), 1)) * 0.45 * k / width))
 
 
 def rounding_errors(ritz: Ritz, k: int, dtype: np.dtype) -> np.ndarray:

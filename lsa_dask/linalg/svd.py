@@ -16,6 +16,7 @@ from lsa_dask.runtime import Runtime
 
 MOST_PASSES = 1000
 _FEW_CELLS = 100_000  # below this, float64 costs nothing worth saving
+_RITZ_BYTES = 32  # for each entry of the projected matrix: itself, its eigenvectors and LAPACK's workspace
 
 Guess = Callable[[Operator, int], Tall]  # that many columns near the answer, each of about unit length
 
@@ -65,10 +66,11 @@ def truncated_svd(
     """The k leading singular triplets, each value within `tol`. `build` makes X in a given precision."""
     operator = build(first_precision(n_cells, tol))
     k = min(k, operator.n_columns)
-    width, passes = min(block_width(k), max(operator.widest, 16)), 0
+    width, passes = block_width(k, operator.resident, operator.widest), 0
     while True:
         with operator.runtime.stage("solve", count_tasks=False):
-            space, ritz = _iterate(operator, k, shape_for(k, width), tol, seed, guess, checkpoints)
+            shape = shape_for(k, width, operator.runtime.task_memory)
+            space, ritz = _iterate(operator, k, shape, tol, seed, guess, checkpoints)
             passes += space.passes
             rounding = stopping.rounding_errors(ritz, k, operator.dtype)
             n = stopping.rank(ritz, k)
@@ -82,7 +84,8 @@ def truncated_svd(
                     return Svd(
                         operator, np.sqrt(values), right, residuals, error, passes, space.frontier.width
                     )
-                width = k
+                width = 16 * math.ceil(k / 16)
+                del space  # or its basis would be kept throughout the next attempt
                 continue
         del operator, space
         operator = build(np.dtype(np.float64))
@@ -92,24 +95,28 @@ def first_precision(n_cells: int, tol: float) -> np.dtype:
     return np.dtype(np.float64 if tol < 1e-4 or n_cells < _FEW_CELLS else np.float32)
 
 
-def block_width(k: int) -> int:
-    """Narrow blocks need the least arithmetic; for a large k, wider ones keep the passes few."""
-    return 16 if k <= 16 else 32 if k <= 256 else 64
+def block_width(k: int, resident: bool, widest: int) -> int:
+    """Narrow blocks need the least arithmetic, and wide ones the fewest reads of a matrix that is on disk."""
+    narrow, wide = 16 if k <= 128 else 32 if k <= 512 else 64, min(128, 32 * math.ceil(1.25 * k / 32))
+    return min(narrow if resident else wide, max(widest, 16))
 
 
-def shape_for(k: int, width: int) -> Shape:
-    n_kept = k + max(2 * block_width(k), k // 4)
-    return Shape(width, n_kept + max(5 * block_width(k), k // 2, 3 * width), n_kept)
+def shape_for(k: int, width: int, task_memory: int) -> Shape:
+    """Room for about half the passes that text takes: twice the memory would save a fifth of the time."""
+    n_kept = k + max(32, k // 4, width)  # the error estimates look a block past k
+    roomy = min(n_kept + max(k, 6 * width), math.isqrt(task_memory // _RITZ_BYTES))
+    return Shape(width, max(roomy, n_kept + 3 * width), n_kept)
 
 
-def usual_passes(k: int, tol: float) -> int:
+def usual_passes(k: int, width: int, tol: float) -> int:
     """For text, as measured. It does not depend on the corpus's size."""
-    return round((3 + 3.8 * k / block_width(k)) * (math.log10(1 / tol) / 3) ** 0.4)
+    return round((4.5 + 3.1 * k / width) * (math.log10(1 / tol) / 3) ** 0.4)
 
 
 def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -> list[int]:
     """Chunks such that one task can restart its share of the basis, and every thread has a share."""
-    nbytes = n_rows * (shape.capacity + shape.n_kept) * dtype.itemsize
+    # Three times over, since the peak comes in a restart, with the running tasks' results beside the basis.
+    nbytes = 3 * n_rows * (shape.capacity + shape.n_kept) * dtype.itemsize
     # Past a few dozen chunks, scheduling them takes longer than their arithmetic.
     busy = min(runtime.threads, max(1, n_rows // 4096), 32)
     return tall.even_bounds(n_rows, busy * math.ceil(nbytes / runtime.piece_bytes / busy))
@@ -125,23 +132,23 @@ def _iterate(
     checkpoints: Checkpoints | None,
 ) -> tuple[Krylov, Ritz]:
     runtime, n, dtype, width = operator.runtime, operator.n_columns, operator.dtype, shape.width
-    # The projected matrix, its eigenvectors and LAPACK's workspace.
-    runtime.budget.require(4 * 8 * min(n, shape.capacity) ** 2, f"{k:,} dimensions", "lower -k")
+    runtime.budget.require(_RITZ_BYTES * min(n, shape.capacity) ** 2, f"{k:,} dimensions", "lower -k")
     bounds = basis_bounds(runtime, n, shape, dtype)
     if n <= shape.capacity + width:
         space = krylov.whole_space(operator, bounds)
         return space, space.ritz()
 
+    most_drift = min(tol / 10, 1e-4, float(np.finfo(dtype).eps) ** 0.5)
     name = f"{dtype.name}-{width}"
     resumed = checkpoints.load(name) if checkpoints else None
     space = resumed or krylov.begin(operator, _start(operator, bounds, width, seed, guess), [seed, 1])
     while True:
-        detail = f"pass {space.passes}"
+        detail, n_passes = "", 1
         if space.size >= k + width:
             ritz = space.ritz()
             errors = stopping.estimated_errors(ritz, k, width)
             rounding = stopping.rounding_errors(ritz, k, dtype)
-            detail += f", error {min(errors.max(), 1):.1e} for {tol:.1e}"
+            detail = f", error {min(errors.max(), 1):.1e} for {tol:.1e}"
             tols = np.maximum(tol - rounding, rounding)
             done = (errors <= tols).all()
             if done and (last := stopping.rank(ritz, k) - 1) >= 0:
@@ -151,8 +158,12 @@ def _iterate(
                 return space, ritz
             if space.size + width > shape.capacity:
                 space = krylov.restart(operator, space, ritz, shape.n_kept)
-        runtime.progress.update(space.passes, None, detail)
-        space = krylov.grow(operator, space, [seed, 2])
+            n_passes = min(
+                stopping.passes_to_wait(errors / tols, k, width), (shape.capacity - space.size) // width
+            )
+        for _ in range(n_passes):
+            runtime.progress.update(space.passes, None, f"pass {space.passes}{detail}")
+            space = krylov.grow(operator, space, [seed, 2], most_drift)
         if checkpoints:
             checkpoints.save(name, space)
 

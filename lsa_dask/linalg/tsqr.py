@@ -21,11 +21,15 @@ _MOST_ROUNDS = 12
 
 
 class Factored(NamedTuple):
-    """block = [basis] · coefficients + q · r, where q is orthonormal and orthogonal to the basis."""
+    """block = [basis] · coefficients + q · r, where q is orthonormal.
+
+    If `swept`, q was made orthogonal to the whole basis, and otherwise to its near blocks alone.
+    """
 
     q: Tall
     r: np.ndarray
     coefficients: np.ndarray
+    swept: bool
 
 
 class _Round(NamedTuple):
@@ -43,22 +47,26 @@ def orthonormalise(
     seed: Sequence[int],
     n_near: int = 0,
     noise_level: float = 0.0,
+    safe_length: float | None = None,
 ) -> Factored:
     """Directions that the block lacks are filled at random, with zero rows in r.
 
     Most of the block is expected to lie in the last `n_near` blocks of the basis. Taking that part out first
     lets one sweep over the whole basis be enough. Directions shorter than `noise_level` count as lacking.
+    That sweep is left out if no direction is shorter than `safe_length`.
     """
     r = np.eye(block.width)
     coefficients = np.zeros((sum(each.width for each in basis), block.width))
     sweeps = [blocks for blocks in (basis[len(basis) - n_near :], basis) if blocks]
+    if safe_length is not None:
+        sweeps = sweeps[:1]
     for attempt in range(_MOST_ROUNDS):
         removed: list[Node] = []
         for blocks in sweeps:
             removed.append(tall.inner(blocks, block))
             block = tall.subtract(block, blocks, removed[-1])
         root = tree(_merge_factors, [task(_factor_leaf, chunk) for chunk in block.chunks])
-        plan = task(_plan_round, root, removed[-1] if removed else None, dtype, noise_level)
+        plan = task(_plan_round, root, removed[-1] if removed else None, dtype, noise_level, safe_length)
         block = block.map(_apply_round, plan)
         chunks, (outcome, *parts) = runtime.run(block.chunks, [plan, *removed])
         block = block.with_chunks(chunks)
@@ -66,11 +74,11 @@ def orthonormalise(
             coefficients[-len(part) :] += part @ r
         r = outcome.r @ r
         if outcome.settled:
-            return Factored(block, r, coefficients)
+            return Factored(block, r, coefficients, swept=safe_length is None)
         if outcome.n_null:
             fill = tall.noise(block.bounds, outcome.n_null, dtype, [*seed, attempt])
             block = tall.subtract(block, [fill], np.eye(block.width)[-outcome.n_null :])
-        sweeps, noise_level = sweeps[-1:], 0.0
+        sweeps, noise_level, safe_length = [basis] if basis else [], 0.0, None
     raise LsaError("The solver could not orthonormalise its basis. Try another --seed.")
 
 
@@ -84,7 +92,13 @@ def _merge_factors(factors: list[np.ndarray]) -> np.ndarray:
     return np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
 
 
-def _plan_round(root: np.ndarray, removed: np.ndarray | None, dtype: np.dtype, noise_level: float) -> _Round:
+def _plan_round(
+    root: np.ndarray,
+    removed: np.ndarray | None,
+    dtype: np.dtype,
+    noise_level: float,
+    safe_length: float | None,
+) -> _Round:
     _, lengths, directions = np.linalg.svd(root)
     cancelled = 0.0 if removed is None else float(np.linalg.norm(removed, 2))
     eps = float(np.finfo(dtype).eps)
@@ -92,10 +106,11 @@ def _plan_round(root: np.ndarray, removed: np.ndarray | None, dtype: np.dtype, n
     lengths = np.maximum(lengths, lengths[0] * 4 * eps**0.5)
     real = lengths > max(noise_level, eps * cancelled)
     scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=real)
-    settled = real.all() and lengths[0] < _WELL_CONDITIONED * lengths[-1] and cancelled < lengths[-1]
+    least = max(lengths[0] / _WELL_CONDITIONED, cancelled if safe_length is None else safe_length)
+    settled = real.all() and lengths[-1] > least
     r = (lengths * real)[:, None] * directions
     return _Round(r, directions.T * scales, int((~real).sum()), bool(settled))
 
 
 def _apply_round(chunk: np.ndarray, plan: _Round) -> np.ndarray:
-    return chunk @ plan.inverse.astype(chunk.dtype)
+    return tall.times(chunk, plan.inverse)

@@ -15,7 +15,7 @@ from lsa_dask.matrix.columns import Columns, ShardNodes, non_empty, own_numbers
 from lsa_dask.matrix.repartition import Piece, by_term
 from lsa_dask.matrix.vocabulary import Vocabulary
 from lsa_dask.matrix.weights import Weighting, mutual_information, spread, weigh
-from lsa_dask.runtime import Node, Runtime, task
+from lsa_dask.runtime import Node, Runtime, constant, task
 
 MOST_CLASSES = 100_000
 
@@ -36,9 +36,9 @@ def class_weights(
             f"--label {label} has {len(sizes):,} distinct value(s) among the documents with terms, and "
             f"mutual information takes 2 to {MOST_CLASSES:,} classes. Name another column."
         )
-    [classes] = runtime.persist([task(list, sizes)])
+    [classes] = runtime.persist([constant(list(sizes))])
     pieces = runtime.persist([task(_class_df, *part, classes) for part in parts])
-    by_class = by_term(runtime, pieces, vocabulary.bounds, 12 * vocabulary.n_cells, add_over=len(sizes))
+    by_class = by_term(runtime, pieces, vocabulary.bounds, 12 * vocabulary.n_cells, len(sizes))
     class_sizes = np.array(list(sizes.values()), np.float64)
     return [task(mutual_information, counts, class_sizes) for counts in by_class]
 

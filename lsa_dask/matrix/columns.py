@@ -7,8 +7,7 @@ import numpy as np
 
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.jit import kernel
-from lsa_dask.matrix.keys import Keys
-from lsa_dask.matrix.vocabulary import Terms, Vocabulary
+from lsa_dask.matrix.vocabulary import Members, Vocabulary
 from lsa_dask.matrix.weights import spread
 from lsa_dask.runtime import Node, Runtime, task
 
@@ -17,7 +16,6 @@ class ShardNodes(NamedTuple):
     """Tasks that load the parts of a count shard. Nothing runs for those that go unused."""
 
     cells: Node
-    keys: Node
     labels: Node
     sequence: Node
     n_rows: int
@@ -37,9 +35,9 @@ class Columns(NamedTuple):
         return slice(*self.ids.searchsorted(np.array([first, stop], self.ids.dtype)))
 
 
-def locate(runtime: Runtime, vocabulary: Vocabulary, keys: Node) -> Node:
+def locate(runtime: Runtime, vocabulary: Vocabulary, shard: int) -> Node:
     """A shard's `Columns`."""
-    return task(_columns, keys, runtime.pick(_find, vocabulary.partitions, keys, nbytes=vocabulary.nbytes))
+    return task(_columns, runtime.pick(_run_of, vocabulary.members, shard, nbytes=vocabulary.members_bytes))
 
 
 def non_empty(cells: Csr, columns: Columns) -> np.ndarray:
@@ -54,14 +52,14 @@ def own_numbers(columns: Columns) -> np.ndarray:
     return spread(columns.places, np.arange(len(columns.places), dtype=np.int32), columns.n_terms, -1)
 
 
-def _find(terms: Terms, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
-    places, found = terms.tally.keys.find(keys)
-    return places.astype(np.int32), terms.rows[found] + np.int32(terms.first)
+def _run_of(members: Members, shard: int) -> np.ndarray:
+    return members.numbers[members.offsets[shard] : members.offsets[shard + 1]].copy()
 
 
-def _columns(keys: Keys, found: Iterable[tuple[np.ndarray, np.ndarray]]) -> Columns:
-    places, ids = zip(*found, strict=True)
-    return Columns(np.concatenate(places), np.concatenate(ids), len(keys.hashes))
+def _columns(runs: Iterable[np.ndarray]) -> Columns:
+    ids = np.concatenate(list(runs))
+    places = np.flatnonzero(ids >= 0)
+    return Columns(places.astype(np.int32), ids[places], len(ids))
 
 
 @kernel("filled")

@@ -22,10 +22,14 @@ class Frame(NamedTuple):
             axes * (signs if self.scaling == "none" else signs * self.sigma).astype(np.float32)
         )
 
-    def read_terms(self, vectors: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
+    def read_terms(
+        self, vectors: np.ndarray, lengths: np.ndarray | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Rows of T from written term vectors. Being linear, it also turns row · vectors into row · T."""
         vectors = self._unturned(vectors, lengths)
-        return vectors if self.scaling == "none" else vectors / self.sigma.astype(np.float32)
+        return (
+            vectors if self.scaling == "none" else np.divide(vectors, self.sigma.astype(np.float32), out=out)
+        )
 
     def write_documents(self, principal: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Rows of DΣ as written and, if those have length 1, the lengths that they had."""

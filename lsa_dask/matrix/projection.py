@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks import sparse
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.matrix.frame import Frame
@@ -42,6 +43,24 @@ def space_bytes(n_terms: int, k: int) -> int:
     return n_terms * (4 * k + 48)
 
 
+def joined(partitions: list[TermSpace]) -> TermSpace:
+    """All of a model's partitions as one. Empties the list as it goes, so that no vector is held twice."""
+    if len(partitions) == 1:
+        return partitions.pop()
+    starts = offsets_of([len(part.weights) for part in partitions])
+    lengths = [part.lengths for part in partitions if part.lengths is not None]
+    whole = TermSpace(
+        Keys.joined([part.keys for part in partitions]),
+        np.concatenate([part.rows + starts[i] for i, part in enumerate(partitions)]),
+        np.concatenate([part.weights for part in partitions]),
+        np.empty((starts[-1], partitions[0].vectors.shape[1]), partitions[0].vectors.dtype),
+        np.concatenate(lengths) if lengths else None,
+    )
+    for i in reversed(range(len(partitions))):
+        whole.vectors[starts[i] : starts[i + 1]] = partitions.pop().vectors
+    return whole
+
+
 def excerpt(space: TermSpace, keys: Keys) -> Excerpt:
     places, found = space.keys.find(keys)
     rows = space.rows[found]
@@ -69,7 +88,8 @@ class Subspace:
     def fold_in(self, cells: Csr) -> Folded:
         """(row − μ) · T for rows of counts, whose columns are places among the keys."""
         weighted = weigh(cells, self.columns, self.weights, self.weighting, np.float32)
-        principal = self.frame.read_terms(sparse.multiply(weighted.rows, self.vectors, self.k))
+        product = sparse.multiply(weighted.rows, self.vectors, self.k)
+        principal = self.frame.read_terms(product, out=product)
         n_terms = weighted.rows.row_lengths
         if (offset := self.frame.offset) is not None:
             np.subtract(principal, offset.astype(np.float32), out=principal, where=n_terms[:, None] > 0)

@@ -1,4 +1,4 @@
-"""The one shuffle of cells: from shards of documents to partitions of terms."""
+"""Adds up rows that shards hold for their terms, by partition of the vocabulary."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -14,14 +14,14 @@ Piece = tuple[Columns, Csr]  # a row for each of a shard's kept terms
 
 
 def by_term(
-    runtime: Runtime, pieces: Sequence[Node], bounds: Sequence[int], nbytes: float, add_over: int = 0
+    runtime: Runtime, pieces: Sequence[Node], bounds: Sequence[int], nbytes: float, n_columns: int
 ) -> list[Node]:
     """For each partition, its terms' rows from all pieces, which must be kept nodes of `nbytes` together.
 
-    If pieces share columns, `add_over` is their number, and cells that meet are added.
+    Cells that meet in one of the `n_columns` columns are added.
     """
     return [
-        task(_join, runtime.pick(_rows, pieces, first, stop, nbytes=nbytes), stop - first, add_over)
+        task(_join, runtime.pick(_rows, pieces, first, stop, nbytes=nbytes), stop - first, n_columns)
         for first, stop in pairwise(bounds)
     ]
 
@@ -29,11 +29,8 @@ def by_term(
 def _rows(piece: Piece, first: int, stop: int) -> tuple[np.ndarray, Csr]:
     columns, matrix = piece[:2]
     terms = columns.within(first, stop)
-    rows = matrix.rows(terms.start, terms.stop)
-    # Copies, so that a spilled piece can be unmapped.
-    return columns.ids[terms] - np.int32(first), Csr(rows.indptr, rows.indices.copy(), rows.data.copy())
+    return columns.ids[terms] - np.int32(first), matrix.rows(terms.start, terms.stop).copy()
 
 
-def _join(parts: Iterable[tuple[np.ndarray, Csr]], n_rows: int, add_over: int) -> Csr:
-    joined = join_rows(list(parts), n_rows)
-    return sum_duplicates(joined, add_over) if add_over else joined
+def _join(parts: Iterable[tuple[np.ndarray, Csr]], n_rows: int, n_columns: int) -> Csr:
+    return sum_duplicates(join_rows(list(parts), n_rows), n_columns)

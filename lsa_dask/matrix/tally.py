@@ -1,6 +1,6 @@
 """Term statistics that add across shards."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ import pyarrow as pa
 from lsa_dask import arrays
 from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks.sparse import Csr
+from lsa_dask.hashing import hashes
 from lsa_dask.jit import kernel
-from lsa_dask.matrix.keys import Keys, hashes, partition
+from lsa_dask.matrix.keys import Keys, distinct, partition
 from lsa_dask.text import FILTERS, Counts
 
 FILTER_BITS = np.uint64(7)
@@ -62,10 +63,10 @@ class Tally(NamedTuple):
         )
         return 32 * len(self.df) + self.keys.strings.nbytes + forms + self.dropped.nbytes
 
-    def take(self, terms: np.ndarray, dropped: slice = slice(0)) -> "Tally":
+    def take(self, terms: np.ndarray) -> "Tally":
         numbers = self.df[terms], self.total[terms], self.f_log_f[terms]
         forms = self.forms.take(terms) if self.forms else None
-        return Tally(self.keys.take(terms), *numbers, forms, self.dropped[dropped].copy())
+        return Tally(self.keys.take(terms), *numbers, forms, self.dropped[:0].copy())
 
 
 def in_hash_order(counts: Counts) -> tuple[Csr, Keys, np.ndarray]:
@@ -93,26 +94,29 @@ def tally_shard(counts: Counts) -> tuple[Csr, Tally, Csr | None]:
 
 
 def part_of(tally: Tally, number: int, n_partitions: int) -> Tally:
+    """A copy, so that a spilled tally can be unmapped."""
     terms = partition(tally.keys.hashes, number, n_partitions)
-    return tally.take(np.arange(terms.start, terms.stop), partition(tally.dropped, number, n_partitions))
+    keys = Keys(tally.keys.hashes[terms].copy(), pa.concat_arrays([tally.keys.strings[terms]]))
+    df, total, f_log_f = (column[terms].copy() for column in (tally.df, tally.total, tally.f_log_f))
+    forms = tally.forms.take(np.arange(terms.start, terms.stop)) if tally.forms else None
+    dropped = tally.dropped[partition(tally.dropped, number, n_partitions)].copy()
+    return Tally(keys, df, total, f_log_f, forms, dropped)
 
 
-def merge(tallies: Iterable[Tally]) -> Tally:
-    parts = list(tallies)
-    codes, strings = arrays.encode(pa.concat_arrays([part.keys.strings for part in parts]))
-    keys = Keys(np.empty(len(strings), np.uint64), strings)
-    keys.hashes[codes] = np.concatenate([part.keys.hashes for part in parts])
-    order = keys.hashes.argsort()
-    terms = inverse(order)[codes].astype(np.intp)
+def merge(parts: Sequence[Tally]) -> tuple[Tally, np.ndarray]:
+    """The parts' sum, and the place in it of each of their terms."""
+    every = Keys.joined([part.keys for part in parts])
+    numbers, places = distinct(*every)
+    terms = numbers.astype(np.intp)
     df, count, f_log_f = (
-        np.bincount(terms, np.concatenate([getattr(part, name) for part in parts]), len(order))
+        np.bincount(terms, np.concatenate([getattr(part, name) for part in parts]), len(places))
         for name in ("df", "total", "f_log_f")
     )
     forms = [part.forms for part in parts if part.forms]
     dropped = np.sort(np.concatenate([part.dropped for part in parts]))
-    distinct = np.concatenate([dropped[:1], dropped[1:][dropped[1:] != dropped[:-1]]])
-    merged_forms = _merge_forms(forms, terms, len(order)) if forms else None
-    return Tally(keys.take(order), df, count, f_log_f, merged_forms, distinct)
+    dropped = np.concatenate([dropped[:1], dropped[1:][dropped[1:] != dropped[:-1]]])
+    merged_forms = _merge_forms(forms, terms, len(places)) if forms else None
+    return Tally(every.take(places), df, count, f_log_f, merged_forms, dropped), numbers
 
 
 def inverse(order: np.ndarray) -> np.ndarray:
@@ -122,13 +126,13 @@ def inverse(order: np.ndarray) -> np.ndarray:
 
 
 def _merge_forms(parts: list[Forms], terms: np.ndarray, n_terms: int) -> Forms:
-    codes, spellings = arrays.encode(pa.concat_arrays([part.spellings for part in parts]))
-    counts = np.bincount(codes, np.concatenate([part.counts for part in parts]), len(spellings))
-    owners = np.empty(len(spellings), np.int64)  # a spelling belongs to one term
-    owners[codes] = terms.repeat(np.concatenate([np.diff(part.offsets) for part in parts]))
-    order = owners.argsort()
-    offsets = offsets_of(np.bincount(owners, minlength=n_terms))
-    return Forms(offsets, arrays.take(spellings, order), counts[order].astype(np.int64))
+    spellings = pa.concat_arrays([part.spellings for part in parts])
+    owners = terms.repeat(np.concatenate([np.diff(part.offsets) for part in parts]))
+    # With the term in the high bits, the distinct spellings come out grouped by term.
+    numbers, places = distinct(owners.astype(np.uint64) << 32 | hashes(spellings) >> 32, spellings)
+    counts = np.bincount(numbers, np.concatenate([part.counts for part in parts]), len(places))
+    offsets = offsets_of(np.bincount(owners[places], minlength=n_terms))
+    return Forms(offsets, arrays.take(spellings, places), counts.astype(np.int64))
 
 
 @kernel("totals")

@@ -4,12 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 
 from lsa_dask.arrays import offsets_of
 from lsa_dask.matrix.tally import FILTER_BITS, Tally, inverse, merge, part_of
+from lsa_dask.matrix.weights import spread
 from lsa_dask.runtime import Node, Runtime, task
 from lsa_dask.text import FILTERS
 
@@ -32,15 +34,28 @@ class Terms(NamedTuple):
     first: int
 
 
+class Members(NamedTuple):
+    """For each shard, a run with a number for each of its terms in one partition: −1 for a dropped one."""
+
+    offsets: np.ndarray
+    numbers: np.ndarray
+
+    def renumbered(self, n_terms: int, kept: np.ndarray, numbers: np.ndarray) -> "Members":
+        return self._replace(
+            numbers=spread(kept, numbers.astype(np.int32), n_terms + 1, -1).take(self.numbers)
+        )
+
+
 @dataclass(frozen=True)
 class Vocabulary:
-    """Kept `Terms` nodes; partition i numbers its terms from `bounds[i]`. `dropped` counts by filter."""
+    """Kept `Terms` and `Members`. Partition i numbers terms from `bounds[i]`; `dropped` counts by filter."""
 
     partitions: list[Node]
+    members: list[Node]
     bounds: list[int]
     dropped: dict[str, int]
     n_cells: int
-    nbytes: int
+    members_bytes: int
 
     @property
     def n_terms(self) -> int:
@@ -53,6 +68,12 @@ class _Census(NamedTuple):
     counts: dict[float, int]  # how many terms occur that often, when there is a limit on terms
 
 
+class _Merged(NamedTuple):
+    tally: Tally
+    members: Members
+    census: _Census
+
+
 def build(
     runtime: Runtime, tallies: list[Node], nbytes: int, n_partitions: int, limits: Limits
 ) -> Vocabulary:
@@ -62,7 +83,7 @@ def build(
         task(_merge_and_filter, runtime.pick(part_of, tallies, p, n_partitions, nbytes=nbytes), limits)
         for p in range(n_partitions)
     ]
-    merged, censuses = runtime.run(merged, [task(_census, node) for node in merged], spent=tallies)
+    merged, censuses = runtime.run(merged, [task(getattr, node, "census") for node in merged], spent=tallies)
     dropped: Counter[str] = Counter(dict.fromkeys([*FILTERS, "min_df", "max_df", "max_terms"], 0))
     for census in censuses:
         dropped.update(census.dropped)
@@ -70,9 +91,10 @@ def build(
     dropped["max_terms"] = sum(census.n_terms for census in censuses) - sum(sizes)
     bounds = offsets_of(sizes).tolist()
     numbered = [task(_number, node, least_count, *bounds[p : p + 2]) for p, node in enumerate(merged)]
-    numbered, measures = runtime.run(numbered, [task(_measure, node) for node in numbered], spent=merged)
-    n_cells, nbytes = map(sum, zip(*measures, strict=True))
-    return Vocabulary(numbered, bounds, dict(dropped), n_cells, nbytes)
+    terms, members = ([task(getitem, node, i) for node in numbered] for i in range(2))
+    kept, measures = runtime.run(terms + members, [task(_measure, node) for node in numbered], spent=merged)
+    sums = map(sum, zip(*measures, strict=True))
+    return Vocabulary(kept[:n_partitions], kept[n_partitions:], bounds, dict(dropped), *sums)
 
 
 def estimate_distinct(smallest_hashes: Sequence[np.ndarray], sample: int) -> int:
@@ -86,20 +108,22 @@ def estimate_distinct(smallest_hashes: Sequence[np.ndarray], sample: int) -> int
     return math.ceil(sample * 2.0**64 / float(smallest[sample - 1]) * (1 + 3 / sample**0.5))
 
 
-def _merge_and_filter(parts: Iterable[Tally], limits: Limits) -> tuple[Tally, _Census]:
-    tally = merge(parts)
+def _merge_and_filter(tallies: Iterable[Tally], limits: Limits) -> _Merged:
+    parts = list(tallies)
+    offsets = offsets_of([len(part.df) for part in parts])
+    tally, numbers = merge(parts)
+    del parts
     rare = tally.df < limits.min_df
     common = (tally.df > limits.max_df) & ~rare
     by_filter = np.bincount((tally.dropped & FILTER_BITS).astype(np.intp), minlength=len(FILTERS))
     dropped = dict(zip(FILTERS, by_filter.tolist(), strict=True))
     dropped |= {"min_df": int(rare.sum()), "max_df": int(common.sum())}
-    tally = tally.take(np.flatnonzero(~(rare | common)))
+    kept = np.flatnonzero(~(rare | common))
+    members = Members(offsets, numbers).renumbered(len(tally.df), kept, np.arange(len(kept)))
+    tally = tally.take(kept)
     counts, terms = np.unique(tally.total if limits.max_terms else tally.total[:0], return_counts=True)
-    return tally, _Census(dropped, len(tally.df), dict(zip(counts.tolist(), terms.tolist(), strict=True)))
-
-
-def _census(merged: tuple[Tally, _Census]) -> _Census:
-    return merged[1]
+    census = _Census(dropped, len(kept), dict(zip(counts.tolist(), terms.tolist(), strict=True)))
+    return _Merged(tally, members, census)
 
 
 def _share_out(censuses: list[_Census], max_terms: int | None) -> tuple[float, list[int]]:
@@ -120,14 +144,17 @@ def _share_out(censuses: list[_Census], max_terms: int | None) -> tuple[float, l
     return least, sizes
 
 
-def _number(merged: tuple[Tally, _Census], least_count: float, first: int, stop: int) -> Terms:
-    tally = merged[0]
-    if stop - first < len(tally.df):
-        kept = tally.total > least_count
-        kept[np.flatnonzero(tally.total == least_count)[: stop - first - kept.sum()]] = True
-        tally = tally.take(np.flatnonzero(kept))
-    return Terms(tally, inverse((-tally.df).argsort(kind="stable")), first)
+def _number(merged: _Merged, least_count: float, first: int, stop: int) -> tuple[Terms, Members]:
+    tally, stays = merged.tally, np.ones(len(merged.tally.df), bool)
+    if stop - first < len(stays):
+        stays = tally.total > least_count
+        stays[np.flatnonzero(tally.total == least_count)[: stop - first - stays.sum()]] = True
+        tally = tally.take(np.flatnonzero(stays))
+    rows = inverse((-tally.df).argsort(kind="stable"))
+    members = merged.members.renumbered(len(stays), np.flatnonzero(stays), first + rows)
+    return Terms(tally, rows, first), members
 
 
-def _measure(terms: Terms) -> tuple[int, int]:
-    return int(terms.tally.df.sum()), terms.tally.nbytes
+def _measure(numbered: tuple[Terms, Members]) -> tuple[int, int]:
+    terms, members = numbered
+    return int(terms.tally.df.sum()), members.numbers.nbytes + members.offsets.nbytes

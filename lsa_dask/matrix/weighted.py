@@ -8,7 +8,7 @@ import numpy as np
 
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.matrix.classes import class_weights
-from lsa_dask.matrix.columns import Columns, ShardNodes, locate, non_empty, own_numbers
+from lsa_dask.matrix.columns import Columns, ShardNodes, locate, non_empty
 from lsa_dask.matrix.vocabulary import Terms, Vocabulary
 from lsa_dask.matrix.weights import Weighted, Weighting, global_weights, spread, weigh
 from lsa_dask.runtime import Node, Runtime, task
@@ -38,19 +38,21 @@ class WeightedMatrix:
     def n_rows(self) -> int:
         return sum(shard.n_rows for shard in self.shards)
 
-    def rows(self, number: int, dtype: np.dtype, own_numbering: bool = False) -> Node:
-        """A shard's `Weighted` rows, with terms numbered as in the vocabulary or among the shard's kept."""
+    def rows(self, number: int, dtype: np.dtype) -> Node:
+        """A shard's `Weighted` rows."""
         columns = self.columns[number]
         weights = self.runtime.pick(_weights_of, self.weights, columns, nbytes=8 * self.vocabulary.n_terms)
-        return task(_weigh, self.shards[number].cells, columns, weights, self.weighting, dtype, own_numbering)
+        return task(_weigh, self.shards[number].cells, columns, weights, self.weighting, dtype)
 
 
 def weigh_terms(
     runtime: Runtime, shards: Sequence[ShardNodes], vocabulary: Vocabulary, settings: Settings
 ) -> WeightedMatrix:
-    columns = [locate(runtime, vocabulary, shard.keys) for shard in shards]
+    columns = [locate(runtime, vocabulary, i) for i in range(len(shards))]
     filled = [task(non_empty, shard.cells, kept) for shard, kept in zip(shards, columns, strict=True)]
-    columns, counts = runtime.run(columns, [task(np.count_nonzero, rows) for rows in filled])
+    columns, counts = runtime.run(
+        columns, [task(np.count_nonzero, rows) for rows in filled], vocabulary.members
+    )
     n_documents, n_rows = int(sum(counts)), sum(shard.n_rows for shard in shards)
     if settings.global_weight == "mutual-information":
         values = class_weights(runtime, shards, columns, vocabulary, str(settings.label))
@@ -86,8 +88,7 @@ def _weigh(
     weights: Iterable[np.ndarray],
     weighting: Weighting,
     dtype: np.dtype,
-    own_numbering: bool,
 ) -> Weighted:
     places, _, n_terms = columns
-    numbers = own_numbers(columns) if own_numbering else spread(places, columns.ids, n_terms, -1)
+    numbers = spread(places, columns.ids, n_terms, -1)
     return weigh(cells, numbers, spread(places, np.concatenate(list(weights)), n_terms, 0), weighting, dtype)

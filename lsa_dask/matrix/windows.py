@@ -6,10 +6,11 @@ from lsa_dask.arrays import offsets_of
 from lsa_dask.blocks.operator import Operator
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.blocks.tall import concatenate
+from lsa_dask.blocks.tiles import keep_tiles
 from lsa_dask.jit import kernel
 from lsa_dask.matrix.columns import Columns, own_numbers
 from lsa_dask.matrix.repartition import Piece, by_term
-from lsa_dask.matrix.tiling import Tiling, keep_tiles
+from lsa_dask.matrix.tiling import Tiling
 from lsa_dask.matrix.weighted import WeightedMatrix
 from lsa_dask.runtime import Stream, task
 
@@ -22,7 +23,7 @@ def tile_windows(matrix: WeightedMatrix, dtype: np.dtype, window: int, weight: s
         for shard, columns in zip(matrix.shards, matrix.columns, strict=True)
     ]
     pieces, sizes = runtime.run(pieces, [task(_n_cells, piece) for piece in pieces])
-    counts = by_term(runtime, pieces, bounds, sum(sizes) * (4 + dtype.itemsize), add_over=n_terms)
+    counts = by_term(runtime, pieces, bounds, sum(sizes) * (4 + dtype.itemsize), n_terms)
     rows, spent = counts, pieces
     if weight == "ppmi":
         totals = task(concatenate, Stream(task(Csr.row_sums, node) for node in counts))

@@ -44,7 +44,6 @@ def assemble(
         nodes = [
             ShardNodes(
                 cells=task(shards.read_cells, folder, shard),
-                keys=task(shards.read_keys, folder, shard),
                 labels=task(_labels, folder, shard, settings.label),
                 sequence=task(shards.read_sequence, folder, shard),
                 n_rows=shard.rows,

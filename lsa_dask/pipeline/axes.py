@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lsa_dask import arrays
+from lsa_dask.linalg.signs import Leaders, leaders_of, least_of, peaks_of, signs_of
 from lsa_dask.matrix.frame import Frame
 from lsa_dask.matrix.projection import TermSpace
 from lsa_dask.matrix.vocabulary import Terms
 from lsa_dask.matrix.weighted import TermWeights, WeightedMatrix
 from lsa_dask.pipeline.factor import Factors
-from lsa_dask.runtime import Node, task
+from lsa_dask.runtime import Node, constant, task
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Output, Staged
 from lsa_dask.store import terms as stored_terms
 
-NEAR_TIE = 1e-5
 _LEADING_COMPONENTS = 5
 _LEADING_TERMS = 8
+_FIRST_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,19 @@ class Oriented:
 class _Candidates(NamedTuple):
     """Of one partition: by component, the first term with a largest loading, and the terms at both ends."""
 
-    largest: dict[int, tuple[str, float]]
+    largest: Leaders
     ends: list[list[tuple[str, float]]]
 
 
 def orient(matrix: WeightedMatrix, factors: Factors) -> Oriented:
     runtime, chunks = matrix.runtime, factors.axes.chunks
     forms = [task(stored_terms.spellings, terms) for terms in matrix.vocabulary.partitions]
-    forms, peaks = runtime.run(forms, [task(_peaks, chunk) for chunk in chunks])
-    least = np.max(peaks, axis=0) * (1 - NEAR_TIE)
+    forms, peaks = runtime.run(forms, [task(peaks_of, chunk) for chunk in chunks])
+    least = least_of(peaks)
     found: list[_Candidates] = runtime.compute(
         [task(_candidates, *args, least) for args in zip(chunks, forms, peaks, strict=True)]
     )
-    signs = np.sign([min(c.largest[j] for c in found if j in c.largest)[1] for j in range(len(least))])
+    signs = signs_of([c.largest for c in found], len(least))
     leading = []
     for j, sign in enumerate(signs[:_LEADING_COMPONENTS]):
         ranked = sorted({(-round(value * sign, 6), term) for c in found for term, value in c.ends[j]})
@@ -72,7 +72,7 @@ def write_terms(
     whole_counts: bool,
 ) -> tuple[list[Node], list[tuple[Staged, Staged]]]:
     """Each partition's kept `TermSpace`, and its two files. This uses up the axes."""
-    shared, spaces, writes, files = task(Frame._make, frame), [], [], []
+    shared, spaces, writes, files = constant(frame), [], [], []
     for p, terms in enumerate(matrix.vocabulary.partitions):
         space = task(_space, terms, matrix.weights[p], factors.axes.chunks[p], oriented.signs, shared)
         public, state = (out.stage(f"{folder}/part-{p:05}.parquet") for folder in ("terms", "state/terms"))
@@ -87,23 +87,17 @@ def write_terms(
     return matrix.runtime.run(spaces, writes, spent)[0], files
 
 
-def _peaks(axes: np.ndarray) -> np.ndarray:
-    return np.maximum(axes.max(axis=0, initial=0), -axes.min(axis=0, initial=0))
-
-
 def _candidates(axes: np.ndarray, forms: pa.Array, peaks: np.ndarray, least: np.ndarray) -> _Candidates:
-    names, largest = stored_terms.names(forms), {}
-    for j in np.flatnonzero(peaks >= least).tolist():
-        tied = np.flatnonzero(np.abs(axes[:, j]) >= least[j])
-        row = tied[pc.sort_indices(arrays.take(names, tied))[0].as_py()]
-        largest[j] = names[row].as_py(), float(axes[row, j])
+    names = stored_terms.names(forms)
+    largest = leaders_of(axes, peaks, least, lambda rows: arrays.take(names, rows).to_pylist())
     ends = []
     for column in axes[:, :_LEADING_COMPONENTS].T.copy():
         rows = np.arange(len(column))
         if len(rows) > 2 * _LEADING_TERMS:
-            rows = np.concatenate(
-                [np.argpartition(c, _LEADING_TERMS)[:_LEADING_TERMS] for c in (column, -column)]
-            )
+            # Common terms come first, so a few rows rule out most of the rest.
+            low, high = np.sort(column[:_FIRST_ROWS])[[_LEADING_TERMS - 1, -_LEADING_TERMS]]
+            rows = np.flatnonzero((column <= low) | (column >= high))
+            rows = rows[column[rows].argsort(kind="stable")][np.r_[:_LEADING_TERMS, -_LEADING_TERMS:0]]
         ends.append(list(zip(arrays.take(names, rows).to_pylist(), column[rows].tolist(), strict=True)))
     return _Candidates(largest, ends)
 

@@ -28,7 +28,8 @@ class FolderCheckpoints:
         self._last, self._rate = time.monotonic(), _FIRST_RATE
 
     def load(self, name: str) -> Krylov | None:
-        self._last = time.monotonic()
+        # An earlier attempt's blocks stay, since a rerun goes through that attempt first.
+        self._last, self._written = time.monotonic(), set()
         if not (file := self.folder / f"{name}.npz").exists():
             return None
         state = np.load(io.BytesIO(file.read_bytes()))
@@ -38,10 +39,9 @@ class FolderCheckpoints:
             blocks.append(Tall(self.runtime.persist(chunks), bounds, width))
             self._saved[chunks[0].key] = block
         steps = [(kind, state[f"step{i}"]) for i, kind in enumerate(state["kinds"].tolist())]
-        self.resumed_passes += int(state["passes"])
-        return Krylov(
-            blocks[:-1], blocks[-1], state["projected"], state["coupling"], int(state["passes"]), steps
-        )
+        passes, drift = int(state["passes"]), tuple(state["drift"].tolist())
+        self.resumed_passes += passes
+        return Krylov(blocks[:-1], blocks[-1], state["projected"], state["coupling"], passes, steps, drift)
 
     def save(self, name: str, space: Krylov) -> None:
         """Blocks never change, so only new ones are written."""
@@ -65,6 +65,7 @@ class FolderCheckpoints:
             "projected": space.projected,
             "coupling": space.coupling,
             "passes": space.passes,
+            "drift": space.drift,
             "kinds": [kind for kind, _ in space.steps],
         } | {f"step{i}": step for i, (_, step) in enumerate(space.steps)}
         (self.folder / f"{name}.npz").write_with(lambda file: np.savez(file, **state))

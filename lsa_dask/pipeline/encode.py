@@ -1,8 +1,9 @@
 """Folds texts that are already in this process into a model's space."""
 
-from collections.abc import Iterator
-from functools import cache
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from lsa_dask import text
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.blocks.tall import even_bounds
 from lsa_dask.matrix.keys import Keys, partitions_of
-from lsa_dask.matrix.projection import Excerpt, Subspace, excerpt
+from lsa_dask.matrix.projection import Excerpt, Subspace, TermSpace, excerpt, joined
 from lsa_dask.matrix.tally import in_hash_order
 from lsa_dask.runtime import Progress, task
 from lsa_dask.runtime.local import default_memory, local_runtime
@@ -23,12 +24,17 @@ _BATCH_BYTES = 16 << 20
 
 
 class Encoder:
-    """Reads a partition of the terms when a text first needs it, and keeps it if all fit in memory."""
+    """Keeps the terms in memory from their first use if they fit, or else reads the partitions it needs."""
 
     def __init__(self, model: StoredModel) -> None:
         self.model = model
-        fits = model.space_bytes <= default_memory() // 2
-        self._space = cache(model.read_space) if fits else model.read_space
+        # A model that has no bytes to read holds its partitions itself.
+        self._keeps = 0 < model.space_bytes <= default_memory() // 2
+        self._kept: TermSpace | None = None
+        self._reading = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model,)
 
     def count(self, texts: pa.Array) -> tuple[Csr, Keys]:
         return in_hash_order(text.count(texts, self.model.lexicon))[:2]
@@ -39,13 +45,10 @@ class Encoder:
     def transform(self, texts: pa.Array) -> np.ndarray:
         """Vectors as the model writes them. A long list is split between threads."""
         n_batches = min(len(texts), 1 + (texts.nbytes + 4 * self.model.k * len(texts)) // _BATCH_BYTES)
-        if n_batches <= 1:
-            batches = [self._transform(texts)]
-        else:
-            bounds = pairwise(even_bounds(len(texts), n_batches))
-            with local_runtime(Settings(), Progress(), None) as runtime:
-                batches = runtime.compute([task(self._transform, texts[a:b]) for a, b in bounds])
-        vectors, tokens, unknown = zip(*batches, strict=True)
+        batches = [texts]
+        if n_batches > 1:
+            batches = [texts[start:stop] for start, stop in pairwise(even_bounds(len(texts), n_batches))]
+        vectors, tokens, unknown = zip(*_in_threads(self._transform, batches), strict=True)
         if any(unknown):
             log.info("%.1f%% of the words are unknown to the model.", 100 * sum(unknown) / sum(tokens))
         return np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
@@ -57,5 +60,22 @@ class Encoder:
         return vectors, float(cells.data.sum()), space.unknown_tokens(cells)
 
     def _excerpts(self, keys: Keys) -> Iterator[Excerpt]:
-        for partition in partitions_of(keys.hashes, len(self.model.term_files)):
-            yield excerpt(self._space(partition), keys)
+        if self._keeps:
+            yield excerpt(self._whole_space(), keys)
+        else:
+            for partition in partitions_of(keys.hashes, len(self.model.term_files)):
+                yield excerpt(self.model.read_space(partition), keys)
+
+    def _whole_space(self) -> TermSpace:
+        """In one piece, because a look-up costs a short text as much for each partition as for all."""
+        with self._reading:
+            if self._kept is None:
+                self._kept = joined(_in_threads(self.model.read_space, range(len(self.model.term_files))))
+            return self._kept
+
+
+def _in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    if len(items) == 1:
+        return [function(items[0])]
+    with local_runtime(Settings(), Progress(), None) as runtime:
+        return runtime.compute([task(function, item) for item in items])

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsa_dask import corpus
-from lsa_dask.blocks.operator import count_groups, narrowest_bytes
+from lsa_dask.blocks.operator import count_groups, narrowest_bytes, widest_block
+from lsa_dask.blocks.tiles import is_wide
 from lsa_dask.corpus import Corpus
 from lsa_dask.linalg import svd
 from lsa_dask.matrix import vocabulary
-from lsa_dask.matrix.tiling import is_wide
 from lsa_dask.pipeline.assemble import term_limits
 from lsa_dask.pipeline.fit import read_lexicon
 from lsa_dask.pipeline.parse import Parser, Recipe, shard_bytes
@@ -83,20 +83,23 @@ def costs(runtime: Runtime, sizes: Sizes, settings: Settings) -> dict[str, Any]:
     dtype = svd.first_precision(sizes.cells, settings.tol)
     short = max(1, sizes.rows if is_wide(sizes.rows, sizes.terms) and not settings.window else sizes.terms)
     k = min(settings.k, short)
-    shape = svd.shape_for(k, svd.block_width(k))
     matrix = sizes.cells * (4 + dtype.itemsize) + 8 * max(sizes.rows, sizes.terms)
+    width = svd.block_width(k, runtime.budget.keeps(matrix), widest_block(runtime, short, dtype))
+    shape = svd.shape_for(k, width, runtime.task_memory)
     block, basis = (
         short * min(short, n) * dtype.itemsize for n in (shape.width, shape.capacity + shape.width)
     )
     axes = 4 * k * sizes.terms
     kept = max(matrix + basis, matrix + axes, sizes.tally_bytes)
     local, budget = isinstance(runtime, LocalRuntime), runtime.budget
-    processes = max(1, budget.threads // budget.process_threads)
+    processes = budget.processes
     groups = count_groups(runtime, sizes.cells, short, dtype)
     running = budget.process_threads * min(budget.task, 2 * block + 12 * shard_bytes(settings, runtime))
     return {
         "threads": runtime.threads,
-        "passes": svd.usual_passes(k, settings.tol) if short > shape.capacity + shape.width else 1,
+        "passes": svd.usual_passes(k, shape.width, settings.tol)
+        if short > shape.capacity + shape.width
+        else 1,
         "matrix_bytes": matrix,
         "memory": {
             "budget_bytes": runtime.memory,

@@ -8,6 +8,7 @@ import numpy as np
 from lsa_dask.blocks import tall
 from lsa_dask.blocks.operator import Operator
 from lsa_dask.blocks.tall import Tall
+from lsa_dask.blocks.tiles import is_wide
 from lsa_dask.errors import InputError
 from lsa_dask.linalg.svd import Checkpoints, Guess, truncated_svd
 from lsa_dask.matrix import tiling
@@ -35,7 +36,7 @@ class Factors:
 
 def by_documents(matrix: WeightedMatrix, settings: Settings) -> bool:
     """Whether the solver's basis has a row for each document, and not for each term."""
-    return not settings.window and tiling.is_wide(matrix.n_rows, matrix.vocabulary.n_terms)
+    return not settings.window and is_wide(matrix.n_rows, matrix.vocabulary.n_terms)
 
 
 def factor(
@@ -55,23 +56,26 @@ def factor(
         with runtime.stage("matrix"):
             if settings.window:
                 tiles = tile_windows(matrix, dtype, settings.window, settings.window_weight)
+            elif transposed:
+                tiles = tiling.tile_terms(matrix, dtype, settings.center, settings.k)
             else:
-                tiles = (tiling.tile_terms if transposed else tiling.tile_documents)(
-                    matrix, dtype, settings.center
-                )
+                tiles = tiling.tile_documents(matrix, dtype, settings.center)
             means, variance = tiles.means, tiles.squares
             if means:
                 variance -= matrix.n_documents * sum(runtime.compute([task(np.dot, m, m) for m in means]))
-            if variance <= _NOISE * tiles.squares:
-                raise InputError(_why_zero(settings, centred_away=tiles.squares > 0))
-            return tiles.operator
+            if dtype == np.float64 or _suits_float32(tiles.squares, variance):
+                if variance <= _NOISE * tiles.squares:
+                    raise InputError(_why_zero(settings, centred_away=tiles.squares > 0))
+                return tiles.operator
+        del tiles
+        return build(np.dtype(np.float64))
 
     svd = truncated_svd(
         build, matrix.vocabulary.n_cells, settings.k, settings.tol, settings.seed, guess, checkpoints
     )
     k = min(n_kept or at_resolution(svd.values, settings.resolution), len(svd.values))
     with runtime.stage("axes"):
-        axes = svd.left() if transposed else tall.rechunk(svd.right, matrix.vocabulary.bounds)
+        axes = tall.rechunk(svd.left() if transposed else svd.right, matrix.vocabulary.bounds)
         axes = axes.map(_stored_precision, k, width=k)
         spent = [*svd.right.chunks, *(tile.node for tile in svd.operator.tiles)]
         axes = axes.with_chunks(runtime.persist(axes.chunks, spent))
@@ -83,6 +87,8 @@ def factor(
         "residual": float(svd.residuals.max()),
         "precision": svd.operator.dtype.name,
         "block": svd.width,
+        "matrix_bytes": svd.operator.nbytes,
+        "streamed_bytes": 0 if svd.operator.resident else svd.operator.reads * svd.operator.nbytes,
         "side": "documents" if transposed else "terms",
     }
     return Factors(svd.values[:k], axes, means, variance, svd.residuals[:k], svd.values, convergence)
@@ -94,6 +100,11 @@ def at_resolution(sigma: np.ndarray, resolution: str) -> int:
         return len(sigma)
     shares = np.cumsum(sigma**2) / (sigma**2).sum()
     return min(len(sigma), max(2, int((shares <= _SHARES[resolution] + _NOISE).sum())))
+
+
+def _suits_float32(squares: float, variance: float) -> bool:
+    """The solver's sums reach σ⁴, and centring must leave more than the rounding of what it takes away."""
+    return squares < 1e18 and variance > max(1e-6, 1e-8 * squares)
 
 
 def _stored_precision(axes: np.ndarray, k: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lsa_dask.corpus import Corpus
-from lsa_dask.corpus.listing import digest
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame
 from lsa_dask.matrix.projection import space_bytes
@@ -33,12 +33,18 @@ class _Fitted(NamedTuple):
 
 
 def fit(
-    source: Any, output: Location, settings: Settings, old: StoredModel | None, progress: Progress | None
+    source: Any,
+    output: Location,
+    settings: Settings,
+    old: StoredModel | None,
+    progress: Progress | None,
+    little: bool = False,
 ) -> StoredModel:
     lexicon = read_lexicon(settings)
-    with begin(output, "model", settings, progress) as job:
+    with begin(output, "model", settings, progress, little) as job:
         with job.runtime.stage("plan"):
-            reuse = [entry.partition for entry in old.entries] if old else []
+            earlier = zip(old.entries, old.read_sources(), strict=True) if old else ()
+            reuse = [(entry.partition, sources) for entry, sources in earlier if sources]
             corpus = job.plan(source, settings, [old.folder / "manifest.json"] if old else [], reuse=reuse)
             recipe = Recipe.of(settings, lexicon, ordered=bool(settings.window))
             request = digest(corpus.key, stored_settings(settings), recipe.digest()) if corpus.key else None
@@ -51,7 +57,8 @@ def fit(
         facts, entries, staged, space = _fit(job, corpus, found, lexicon, old)
         facts["counts"] |= row_counts(found, parser.reused)
         facts["request"] = request
-        return StoredModel(output, job.commit(facts, entries, staged, {"space": space}))
+        sources = (partition.sources() for partition in corpus.partitions)
+        return StoredModel(output, job.commit(facts, entries, sources, staged, {"space": space}))
 
 
 def read_lexicon(settings: Settings) -> Lexicon:

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from lsa_dask import corpus
+import numpy as np
+import pyarrow as pa
+
+from lsa_dask import arrays, corpus
 from lsa_dask.corpus import Corpus
 from lsa_dask.pipeline.parse import gather_rejects, shard_bytes
 from lsa_dask.runtime import Progress, Runtime, start
 from lsa_dask.settings import Settings
-from lsa_dask.storage import Location, Output, Staged, claim, redact
+from lsa_dask.storage import Location, Output, Staged, claim, redact, write_table
 from lsa_dask.store.model import FORMAT_VERSION, Entry
 from lsa_dask.version import __version__
 
@@ -41,16 +44,26 @@ class Job:
         self,
         manifest: Mapping[str, Any],
         entries: Sequence[Entry],
+        sources: Iterable[pa.Table],
         staged: Iterable[Staged],
         state: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
-        """`state` is written as JSON files beside the list of shards."""
+        """`sources` has each entry's files. `state` is written as JSON files beside the list of shards."""
         staged = [*staged, *gather_rejects(self.runtime, self.out, [entry.shard for entry in entries])]
         names = {}
         for name, value in {"shards": [entry.to_json() for entry in entries], **(state or {})}.items():
             staged.append(file := self.out.stage(f"state/{name}.json"))
-            file.location.write_json(value, indent=None)  # several times faster, and it grows with the files
+            file.location.write_json(value, indent=None)  # several times faster
             names[name] = file.name
+        tables = [
+            table.add_column(0, "shard", arrays.to_arrow(np.full(len(table), entry.number)))
+            for entry, table in zip(entries, sources, strict=True)
+            if len(table)
+        ]
+        if tables:
+            staged.append(file := self.out.stage("state/sources.parquet"))
+            write_table(file.location, pa.concat_tables(tables), use_dictionary=False, write_statistics=False)
+            names["sources"] = file.name
         listed = {name for entry in entries for name in entry.files}
         timings = {**self.runtime.timings, "total": time.perf_counter() - self.started}
         whole = {
@@ -65,14 +78,16 @@ class Job:
 
 
 @contextmanager
-def begin(output: Location, kind: str, settings: Settings, progress: Progress | None) -> Iterator[Job]:
+def begin(
+    output: Location, kind: str, settings: Settings, progress: Progress | None, little: bool = False
+) -> Iterator[Job]:
     started = time.perf_counter()
     with claim(output, kind) as out:
         # Beside the output there is room, and it is a real disk, which the temporary folder may not be.
         scratch = out.work / "spill" if output.is_local else None
         if scratch:
             scratch.remove()  # a killed run's
-        with start(settings, progress, scratch.path if scratch else None) as runtime:
+        with start(settings, progress, scratch.path if scratch else None, little) as runtime:
             yield Job(out, runtime, settings, started)
 
 

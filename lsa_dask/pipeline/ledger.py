@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,34 +12,41 @@ from lsa_dask import arrays
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.blocks.tall import concatenate
 from lsa_dask.corpus import Corpus, Partition, superseded
+from lsa_dask.corpus.catalog import IDENTITY, positions
 from lsa_dask.corpus.columns import Request
 from lsa_dask.corpus.duplicates import RepeatedIdsError
-from lsa_dask.corpus.listing import digest
+from lsa_dask.corpus.pieces import runs
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.job import Job
 from lsa_dask.pipeline.parse import document_ids
 from lsa_dask.runtime import Stream, task
 from lsa_dask.storage import Location
 from lsa_dask.store import shards
-from lsa_dask.store.model import Entry
+from lsa_dask.store.model import Entry, StoredDocuments
 from lsa_dask.store.shards import Shard
+
+# Files count in the order of their first arrival, their rank: a corrected old day must not undo a later one.
+_NO_SOURCES = pa.Table.from_batches([], IDENTITY.append(pa.field("rank", pa.int64())))
 
 
 class Ledger:
-    """An entry that loses rows loses its parts too, to be projected again. New ones number from `first`."""
+    """An entry that loses rows loses its parts too, to be projected again. New ones number from `first`.
 
-    def __init__(self, job: Job, entries: Sequence[Entry]) -> None:
-        self.job, self.entries = job, list(entries)
-        self.first = max((entry.number for entry in entries), default=-1) + 1
+    `sources` has the files of each entry, `files` those of all, and `done` those that were read as now.
+    """
+
+    def __init__(self, job: Job, earlier: StoredDocuments | None) -> None:
+        self.job, self.entries = job, list(earlier.entries) if earlier else []
+        self.sources = [table or _NO_SOURCES for table in earlier.read_sources()] if earlier else []
+        self.first = max((entry.number for entry in self.entries), default=-1) + 1
         self.replaced = 0
         self._reading = digest(job.settings.of("input") | {"on_duplicate": None})
         self._where = Request(job.settings).conditions
-        origins = [entry.partition for entry in entries]
-        done = [origin for origin in origins if origin["reading"] == self._reading]
-        self._keys = {origin["key"] for origin in done}
-        self.fingerprints = {mark for origin in done for mark in origin["sources"].values()}
-        self.names = {place: name for origin in origins for place, name in origin["names"].items()}
-        self._ranks = {place: rank for origin in origins for place, rank in origin["ranks"].items()}
+        done = [i for i, entry in enumerate(self.entries) if entry.partition["reading"] == self._reading]
+        self._keys = {self.entries[i].partition["key"] for i in done}
+        self.files = pa.concat_tables([_NO_SOURCES, *self.sources])
+        self.done = pa.concat_tables([_NO_SOURCES, *(self.sources[i] for i in done)])
 
     def lacks(self, partition: Partition) -> bool:
         return partition.key is None or partition.key not in self._keys
@@ -47,25 +54,16 @@ class Ledger:
     def add(self, corpus: Corpus, partitions: Sequence[Partition], found: Sequence[Shard]) -> None:
         must_check = bool(found) and (bool(self.entries) or not corpus.unique_ids)
         self._forget(corpus)
+        self.sources += self._ranked([partition.sources().select(IDENTITY.names) for partition in partitions])
         for number, (shard, partition) in enumerate(zip(found, partitions, strict=True), self.first):
-            places = list(partition.sources)
-            origin = {
-                "key": partition.key,
-                "sources": partition.sources,
-                "names": {place: corpus.names[place] for place in places},
-                "ranks": {
-                    place: self._ranks.setdefault(place, [number, i]) for i, place in enumerate(places)
-                },
-                "reading": self._reading,
-                "where": self._where,
-            }
+            origin = {"key": partition.key, "reading": self._reading, "where": self._where}
             self.entries.append(Entry(number, shard, origin, []))
         if not must_check:
             return
         try:
             self._drop_repeated_ids()
         except RepeatedIdsError:
-            if corpus.sources or not corpus.unique_ids:
+            if len(corpus.files) or not corpus.unique_ids:
                 raise
             # The usual remedy, to keep the last, would delete other documents.
             raise InputError(
@@ -73,45 +71,43 @@ class Ledger:
                 "Pass a table or dict with ids of your own, or choose another output."
             ) from None
 
+    def _ranked(self, sources: list[pa.Table]) -> list[pa.Table]:
+        fresh = [(number << 32) + np.arange(len(table)) for number, table in enumerate(sources, self.first)]
+        ranks = np.concatenate([arrays.numbers(self.files["rank"]), *fresh])
+        places = pa.concat_tables([table.select(["place"]) for table in (self.files, *sources)])["place"]
+        ranks = ranks[positions(places[len(self.files) :], places)]
+        pairs = zip(sources, _by_table(ranks, sources), strict=True)
+        return [table.append_column("rank", arrays.to_arrow(some)) for table, some in pairs]
+
     def _forget(self, corpus: Corpus) -> None:
         """Forget the rows of files that were read again, and keep those of the files in the same shards."""
-        kept, stale = [], {}
+        kept, sources, stale = [], [], {}
         before = sum(entry.shard.documents for entry in self.entries)
-        for entry in self.entries:
-            origin, runs = entry.partition, entry.shard.origins
-            sources = {
-                place: mark for place, mark in origin["sources"].items() if place not in corpus.sources
-            }
-            if len(sources) == len(origin["sources"]) or _disjoint(origin["where"], self._where):
+        again = _by_table(positions(self.files["place"], corpus.files["place"]) >= 0, self.sources)
+        for entry, table, gone in zip(self.entries, self.sources, again, strict=True):
+            if not gone.any() or _disjoint(entry.partition["where"], self._where):
                 kept.append(entry)
-            elif sources:
-                if not _is_traced(entry.shard):
+                sources.append(table)
+            elif not gone.all():
+                if not _is_traced(entry.shard, table):
                     raise InputError(
                         "A file of --counts input has changed, and its rows cannot be told from the others'. "
                         "Add --overwrite, and transform all of the files."
                     )
-                gone = [place in corpus.sources for place, _ in runs]
-                stale[len(kept)] = np.flatnonzero(np.repeat(gone, [n for _, n in runs]))
-                kept.append(replace(entry, partition=origin | {"key": None, "sources": sources}))
-        self.entries = kept
-        self._drop(stale, superseded=False)
+                stale[len(kept)] = np.flatnonzero(gone.repeat(entry.shard.origins)), ~gone
+                kept.append(replace(entry, partition=entry.partition | {"key": None}))
+                sources.append(table.filter(arrays.to_arrow(~gone)))
+        self.entries, self.sources = kept, sources
+        self._drop({i: rows for i, (rows, _) in stale.items()}, superseded=False)
+        for i, (_, stays) in stale.items():
+            shard = self.entries[i].shard
+            self.entries[i] = replace(
+                kept[i], shard=replace(shard, origins=list(compress(shard.origins, stays)))
+            )
         self.replaced = before - sum(entry.shard.documents for entry in self.entries)
 
     def _drop_repeated_ids(self) -> None:
-        """Files count in the order of their first arrival: a corrected old day must not undo a later one."""
-        job, runs = self.job, []
-        for i, entry in enumerate(self.entries):
-            shard, start = entry.shard, 0
-            for place, n in shard.origins if _is_traced(shard) else [("", shard.documents)]:
-                if n:
-                    runs.append((self._ranks.get(place, [entry.number, 0]), i, start, start + n))
-                start += n
-        spans: list[list[int]] = []
-        for _, i, start, stop in sorted(runs):
-            if spans and (spans[-1][0], spans[-1][2]) == (i, start):
-                spans[-1][2] = stop
-            else:
-                spans.append([i, start, stop])
+        job, spans = self.job, self._in_order_of_arrival()
         sentences = job.settings.unit == "sentence"
         whole = [task(document_ids, job.out.location, entry.shard, sentences) for entry in self.entries]
         ids = [task(_slice, whole[i], start, stop) for i, start, stop in spans]
@@ -119,6 +115,23 @@ class Ledger:
         shifted = [(i, task(np.add, rows, at)) for (i, at, _), rows in zip(spans, stale, strict=True) if rows]
         by_entry = groupby(sorted(shifted, key=lambda pair: pair[0]), lambda pair: pair[0])
         self._drop({i: task(concatenate, Stream(rows for _, rows in pairs)) for i, pairs in by_entry}, True)
+
+    def _in_order_of_arrival(self) -> list[tuple[int, int, int]]:
+        """Stretches of documents: each one's entry, start and stop."""
+        found = []
+        for i, (entry, table) in enumerate(zip(self.entries, self.sources, strict=True)):
+            if _is_traced(entry.shard, table):
+                rank, bounds = arrays.numbers(table["rank"]), arrays.offsets_of(entry.shard.origins)
+            else:
+                rank, bounds = np.array([entry.number << 32]), np.array([0, entry.shard.documents])
+            found.append(np.stack([rank, np.full(len(rank), i), bounds[:-1], bounds[1:]]))
+        ranks, entries, starts, stops = np.concatenate(found, axis=1)
+        order = np.argsort(ranks, kind="stable")
+        entries, starts, stops = (
+            column[order[(stops > starts)[order]]] for column in (entries, starts, stops)
+        )
+        gaps = np.cumsum(starts != np.roll(stops, 1))
+        return [(int(entries[a]), int(starts[a]), int(stops[b - 1])) for a, b in runs(entries, gaps)]
 
     def _drop(self, stale: dict[int, Any], superseded: bool) -> None:
         """`stale` has, for some of the entries, the documents to drop."""
@@ -136,8 +149,13 @@ def _disjoint(earlier: dict[str, list[str]], now: dict[str, list[str]]) -> bool:
     return any(set(values).isdisjoint(now[name]) for name, values in earlier.items() if name in now)
 
 
-def _is_traced(shard: Shard) -> bool:
-    return sum(n for _, n in shard.origins) == shard.documents
+def _by_table(values: np.ndarray, tables: Sequence[pa.Table]) -> list[np.ndarray]:
+    return [values[start:stop] for start, stop in pairwise(arrays.offsets_of(list(map(len, tables))))]
+
+
+def _is_traced(shard: Shard, sources: pa.Table) -> bool:
+    """Whether each document is known to come from one of the files."""
+    return len(shard.origins) == len(sources) > 0
 
 
 def _slice(ids: pa.ChunkedArray, start: int, stop: int) -> pa.ChunkedArray:

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from lsa_dask import arrays, text
 from lsa_dask.corpus import Batch, Partition, superseded
-from lsa_dask.corpus.listing import digest
+from lsa_dask.digests import digest
 from lsa_dask.matrix.tally import tally_shard
-from lsa_dask.runtime import Node, Runtime, Stream, task
+from lsa_dask.runtime import Node, Runtime, Stream, constant, task
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, Output, Staged, write_table
 from lsa_dask.store import shards
@@ -57,7 +57,7 @@ class Parser:
         self.runtime, self.out, self.recipe = runtime, out, recipe
         self.reused: set[str] = set()
         self._salt = recipe.digest()
-        self._recipe = task(_same, recipe)  # word lists travel once, and not with every task
+        self._recipe = constant(recipe)
         listed = out.previous["files"] if out.previous else {}
         found = {f"{shards.FOLDER}/{n}": size for n, size in (out.location / shards.FOLDER).files().items()}
         self._present = {name for name, size in found.items() if listed.get(name, size) == size}
@@ -157,9 +157,10 @@ def _snippets(texts: pa.Array | pa.ChunkedArray, length: int) -> pa.Array:
     if pa.types.is_nested(texts.type):
         lists = arrays.combined(pc.list_slice(texts, 0, length))
         words = lists.values.field("term") if pa.types.is_struct(lists.type.value_type) else lists.values
-        words = arrays.whole(words).fill_null("")
+        nothing, space = arrays.from_strings(["", " "])
+        words = pc.coalesce(arrays.whole(words), nothing)
         lists = pa.LargeListArray.from_arrays(lists.offsets.cast(pa.int64()), words)
-        texts = pc.binary_join(lists, pa.scalar(" ", arrays.STRING))
+        texts = pc.binary_join(lists, space)
     return arrays.whole(pc.utf8_slice_codeunits(texts, 0, length))
 
 
@@ -180,7 +181,3 @@ def _write_all(location: Location, tables: Iterable[pa.Table]) -> None:
 
 def _mark(rows: np.ndarray) -> str:
     return hashlib.sha256(rows.tobytes()).hexdigest()
-
-
-def _same(recipe: Recipe) -> Recipe:
-    return recipe

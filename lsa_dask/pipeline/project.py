@@ -17,7 +17,7 @@ from lsa_dask.matrix.keys import Keys
 from lsa_dask.matrix.projection import Excerpt, Folded, Subspace, excerpt
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.scoring import Attached, columns_of
-from lsa_dask.runtime import Node, Runtime, Stream, task
+from lsa_dask.runtime import Node, Runtime, Stream, constant, task
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, Output, Staged, write_table
 from lsa_dask.store import shards
@@ -68,7 +68,7 @@ def project(
 ) -> Projected:
     """Write the entries' documents. Files are named so that they sort in the order of their rows."""
     runtime, k, sentences = projector.runtime, len(projector.frame.sigma), settings.unit == "sentence"
-    frame, scoring = task(Frame._make, projector.frame), task(tuple, scorers)
+    frame, scoring = constant(projector.frame), constant(tuple(scorers))
     width = k + sum(each.scorer.width for each in scorers)
     nodes = []
     staged: list[Staged] = []

@@ -17,7 +17,7 @@ from lsa_dask.matrix.weighted import WeightedMatrix
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.factor import Factors, by_documents
 from lsa_dask.pipeline.project import Projector, Stretch, stretches
-from lsa_dask.runtime import Node, Stream, task, tree
+from lsa_dask.runtime import Node, Stream, constant, task, tree
 from lsa_dask.runtime.progress import log
 from lsa_dask.settings import Settings, flag
 from lsa_dask.storage import Location
@@ -66,7 +66,7 @@ class Refresh:
             else:
                 chunks = [task(getattr, node, "axes") for node in self._old_axes()]
                 bounds = self.matrix.vocabulary.bounds
-            weights = task(np.asarray, mixture, operator.dtype)
+            weights = constant(mixture.astype(operator.dtype))
             return Tall(chunks, bounds, k).map(np.matmul, weights, width=width)
 
         return guess
@@ -117,7 +117,7 @@ class Refresh:
         return [f"{cause}. Retrain what was trained on the earlier vectors."]
 
     def _old_axes(self) -> list[Node]:
-        frame = task(Frame._make, self.old.frame)
+        frame = constant(self.old.frame)
         return [
             task(_in_new_rows, terms, self._space.excerpts(task(_keys, terms)), frame)
             for terms in self.matrix.vocabulary.partitions
@@ -125,7 +125,7 @@ class Refresh:
 
     def _folded(self, folder: Location, shard: Shard) -> Node:
         """A shard's documents on the old principal axes."""
-        space, frame = self._space, task(Frame._make, self.old.frame)
+        space, frame = self._space, constant(self.old.frame)
         parts = [
             task(_old_vectors, part, space.excerpts(task(getattr, part, "keys")), space.weighting, frame)
             for part in stretches(space.runtime, folder, shard, self.old.k)

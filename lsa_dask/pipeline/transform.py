@@ -32,14 +32,14 @@ def transform(
     """Returns the output's manifest, whose counts are those of this run."""
     with begin(output, "transform", settings, progress) as job:
         runtime, earlier = job.runtime, _earlier_output(job, model)
-        ledger = Ledger(job, earlier.entries if earlier else [])
+        ledger = Ledger(job, earlier)
         with runtime.stage("plan"):
             corpus = job.plan(
                 source,
                 settings,
                 [model.folder / "manifest.json"],
-                skip=ledger.fingerprints,
-                names=ledger.names,
+                skip=ledger.done,
+                names=ledger.files,
                 allow_empty=True,
                 optional=_inherited_columns(settings, model.settings),
             )
@@ -72,7 +72,7 @@ def transform(
             "notes": corpus.notes + (_changes(ledger, added) if earlier else []),
             "counts": _counts(added, parser.reused) | {"total_documents": sum(e.shard.rows for e in entries)},
         }
-        return job.commit(manifest, entries, staged)
+        return job.commit(manifest, entries, ledger.sources, staged)
 
 
 def _earlier_output(job: Job, model: StoredModel) -> StoredDocuments | None:
@@ -80,6 +80,8 @@ def _earlier_output(job: Job, model: StoredModel) -> StoredDocuments | None:
         return None
     earlier = StoredDocuments(job.out.location)
     remedy = "Choose another output, or add --overwrite to start this one afresh."
+    if earlier.manifest["version"] == "0.1.0":
+        raise InputError(f"{earlier.folder} was written before format 1, and cannot be added to. {remedy}")
     if earlier.manifest["model_id"] != model.id:
         raise InputError(
             f"{earlier.folder} holds vectors of the model {earlier.manifest['model_id']}, which cannot be "

@@ -55,6 +55,8 @@ def by_groups(name: str, values: Sequence[Any], labels: Mapping[Any, str], missi
 def by_column(name: str, values: Sequence[Any]) -> Colouring | None:
     """None for a column in which hardly any value repeats, such as one of titles."""
     values = [None if v != v else str(v) if isinstance(v, list | dict) else v for v in values]
+    if any(isinstance(value, str) for value in values):  # as a date past the year 9999 is, among others
+        values = [None if value is None else str(value) for value in values]
     sizes = Counter(value for value in values if value is not None)
     if len(sizes) > _FEW_NUMBERS and isinstance(next(iter(sizes)), float | Decimal | date):
         return _by_ranges(name, values)

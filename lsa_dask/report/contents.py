@@ -160,10 +160,10 @@ class Contents:
         return colours.by_groups(name, self.scored(discriminant)["predicted"].to_pylist(), labels, "none")
 
     def name(self, result: Result[Any], noun: str) -> str:
-        """With its folder's name, if there are several of its kind."""
-        if len(self._given(type(result))) < 2:
-            return plain(noun)
-        return plain(f"{noun} ({result.folder.name if result.folder else result.id[:6]})")
+        """With its folder's name, if there are several of its kind, and never that of a kept column."""
+        if len(self._given(type(result))) > 1:
+            noun = f"{noun} ({result.folder.name if result.folder else result.id[:6]})"
+        return plain(f"{noun} (computed)" if noun in self.columns else noun)
 
     @cached_property
     def similarity(self) -> Similarity | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lsa_dask import extras
 from lsa_dask.errors import InputError
 from lsa_dask.report.files import MARK, check_target
 from lsa_dask.storage import Location
@@ -27,15 +28,11 @@ class Figure:
         return self.to_svg()
 
     def to_svg(self) -> str:
-        import vl_convert
-
-        opening, rest = vl_convert.vega_to_svg(self.spec, allowed_base_urls=[]).split(">", 1)
+        opening, rest = _converter().vega_to_svg(self.spec, allowed_base_urls=[]).split(">", 1)
         return f"{opening}><!-- {MARK} -->{rest}"
 
     def to_png(self, scale: float = 2) -> bytes:
-        import vl_convert
-
-        png, chunk = vl_convert.svg_to_png(self.to_svg(), scale), b"tEXtComment\0" + MARK.encode()
+        png, chunk = _converter().svg_to_png(self.to_svg(), scale), b"tEXtComment\0" + MARK.encode()
         comment = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         return png[:_PNG_HEADER] + comment + png[_PNG_HEADER:]
 
@@ -54,3 +51,10 @@ class Figure:
             raise InputError(f"A figure is saved as PNG or SVG, and {output} ends in neither .png nor .svg.")
         check_target(output, overwrite)
         output.write_bytes(self.to_png(scale) if suffix == ".png" else self.to_svg().encode())
+
+
+def _converter() -> Any:
+    extras.require("report", "A picture")
+    import vl_convert
+
+    return vl_convert

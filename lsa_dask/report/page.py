@@ -2,18 +2,14 @@
 
 import base64
 import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from lsa_dask.errors import LsaError
-from lsa_dask.report import density, facts
+from lsa_dask.report import bundle, density, facts
 from lsa_dask.report.contents import MOST_COLUMNS, Contents
 from lsa_dask.report.figures import comparisons, groups, scatter, spectrum
 from lsa_dask.report.files import MARK
@@ -21,28 +17,15 @@ from lsa_dask.report.summary import templates
 from lsa_dask.report.text import SNIPPET, name_of, plain
 from lsa_dask.version import __version__
 
-_BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
-
 
 def render(contents: Contents) -> str:
     with ThreadPoolExecutor(1) as pool:
-        library = pool.submit(_vega)
+        library = pool.submit(bundle.vega)
         values = _values(contents)
     assets = files("lsa_dask.report") / "assets"
     own = {name: Markup((assets / f"page.{name}").read_text("utf-8")) for name in ("css", "js")}
     template: jinja2.Template = templates().get_template("page.html")
     return template.render(**values, **own, vega=Markup(library.result()), mark=MARK, version=__version__)
-
-
-@cache
-def _vega() -> str:
-    """In a process of its own, which works while we read and then returns all its memory."""
-    command = [sys.executable, "-P", "-c", _BUNDLE]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise LsaError(f"vl-convert-python could not supply Vega ({cause}). Try installing it again.")
-    return done.stdout.decode().replace("</script", r"<\/script")
 
 
 def _values(contents: Contents) -> dict[str, Any]:

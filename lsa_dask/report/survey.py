@@ -12,6 +12,7 @@ from lsa_dask.analysis import leaders
 from lsa_dask.analysis.documents import PartRef, read_columns, read_vectors, schema_of
 from lsa_dask.analysis.vocabulary import TermFiles, leading_axes
 from lsa_dask.matrix.frame import Frame
+from lsa_dask.records import records_of
 from lsa_dask.report.text import SNIPPET, name_of, plain
 from lsa_dask.runtime import Runtime, task, tree
 from lsa_dask.storage import read_table
@@ -21,7 +22,7 @@ from lsa_dask.store.terms import read_space
 LEADING_TERMS = 10
 LEADING_DOCUMENTS = 4
 _NOISE = 1e-5  # of the largest coordinate on a dimension
-_COLUMNS_AT_ONCE = 16
+_BLOCK_ROWS = 64
 
 
 class Survey(NamedTuple):
@@ -48,7 +49,7 @@ class Survey(NamedTuple):
 def of_documents(runtime: Runtime, refs: Sequence[PartRef], size: int, sentences: bool) -> Survey:
     """Draws a uniform sample of the rows with terms, the same one however they are split into files."""
     refs = [ref for ref in refs if ref.rows_with_terms]
-    require_part(runtime, refs)
+    _require_part(runtime, refs)
     bounds = arrays.offsets_of([ref.rows_with_terms for ref in refs])
     total = int(bounds[-1])
     drawn = np.sort(np.random.default_rng(0).choice(total, min(size, total), replace=False))
@@ -69,7 +70,7 @@ def of_terms(runtime: Runtime, model: StoredModel, size: int) -> Survey:
     return runtime.compute([tree(partial(_joined_terms, size=size), parts, fan_in=2)])[0]
 
 
-def require_part(runtime: Runtime, refs: Sequence[PartRef]) -> None:
+def _require_part(runtime: Runtime, refs: Sequence[PartRef]) -> None:
     rows = max(ref.rows for ref in refs)
     runtime.budget.require(
         rows * (10 * refs[0].k + 64),
@@ -85,7 +86,7 @@ def _documents(ref: PartRef, drawn: np.ndarray, sentences: bool) -> Survey:
     vectors, wanted = values[rows], np.union1d(rows, [row for pole in best for _, row in pole]).astype(int)
     del values
     table = read_columns(ref, schema_of(ref).names, wanted)
-    records = dict(zip(wanted.tolist(), table.to_pylist(), strict=True))
+    records = dict(zip(wanted.tolist(), records_of(table), strict=True))
 
     def described(row: int) -> tuple[Any, ...]:
         return ref.first + row, name_of(records[row], sentences), plain(records[row].get("snippet"), SNIPPET)
@@ -115,12 +116,17 @@ def _terms(files: TermFiles, frame: Frame, wide: bool, size: int) -> Survey:
 
 def _extremes(values: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, leaders.Leaders]:
     """The range of each column, with 0 in it, and (−|value|, row) for the n furthest out on each side."""
+    n_rows, k = values.shape
+    whole = n_rows - n_rows % _BLOCK_ROWS
+    blocks, within = values[:whole].reshape(-1, _BLOCK_ROWS, k), np.arange(_BLOCK_ROWS)
     best: leaders.Leaders = []
-    for start in range(0, values.shape[1], _COLUMNS_AT_ONCE):
-        for column in values[:, start : start + _COLUMNS_AT_ONCE].T.copy():
-            for scores in (column, -column):
-                rows = leaders.top(scores, n)
-                best.append([(-float(scores[row]), row) for row in rows.tolist() if scores[row] > 0])
+    # The n furthest rows lie in the n blocks that reach furthest, or after the last whole block.
+    for j, ends in enumerate(zip(blocks.max(axis=1).T, -blocks.min(axis=1).T, strict=True)):
+        for sign, end in zip((1, -1), ends, strict=True):
+            starts = np.sort(leaders.top(end, n)) * _BLOCK_ROWS
+            rows = np.append(starts[:, None] + within, np.arange(whole, n_rows))
+            scores = sign * values[rows, j]
+            best.append([(-float(scores[i]), int(rows[i])) for i in leaders.top(scores, n) if scores[i] > 0])
     reach = np.array([-pole[0][0] if pole else 0.0 for pole in best])
     return -reach[1::2], reach[0::2], best
 

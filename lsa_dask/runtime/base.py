@@ -41,6 +41,10 @@ class Runtime(ABC):
     def check_access(self, readable: Sequence[Location], writable: Sequence[Location]) -> None:  # noqa: B027
         """Fail early if tasks will not see these places as the driver does. Local threads always do."""
 
+    def pin(self, nodes: Sequence[Node], nbytes: int) -> bool:
+        """Whether these kept nodes, which will be used again and again, can stay in memory."""
+        return self.budget.keeps(nbytes)
+
     def compute(self, nodes: Sequence[Node]) -> list[Any]:
         """Bring values to the driver. They must be small."""
         return self.run([], nodes)[1]

@@ -30,6 +30,14 @@ class Budget:
         """Bytes of results that one process keeps in memory."""
         return int((self.memory - INTERPRETER) * _KEPT_SHARE)
 
+    @property
+    def processes(self) -> int:
+        return max(1, self.threads // self.process_threads)
+
+    def keeps(self, nbytes: int) -> bool:
+        """Whether results of this size can stay in the processes' memory, with room for passing ones."""
+        return nbytes <= 0.8 * self.kept * self.processes
+
     def memory_for(self, task_bytes: float) -> int:
         """The least budget that gives each task this much."""
         return math.ceil(INTERPRETER + max(task_bytes, LEAST_TASK) * self.process_threads / _TASK_SHARE)

@@ -60,7 +60,8 @@ def _ambient() -> "Client | None":
 
 
 def _start(config: str, settings: Settings, stack: ExitStack) -> "Client":
-    from lsa_dask.runtime.launch import launch, read_config
+    from lsa_dask.runtime.cluster_file import read_config
+    from lsa_dask.runtime.launch import launch
 
     spec = read_config(config)
     stack.enter_context(_unwinding_on_sigterm())

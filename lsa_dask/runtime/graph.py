@@ -49,12 +49,21 @@ def task(fn: Callable[..., Any], *args: Any) -> Node:
     return Node((f"{name}-{_PROCESS}", next(_numbers)), fn, args)
 
 
+def constant(value: Any) -> Node:
+    """An argument of many tasks. As a task of its own, it travels once and not with each of them."""
+    return task(_constant, value)
+
+
 def tree(fn: Callable[[list[Any]], Any], nodes: Sequence[Node], fan_in: int = 8) -> Node:
     """Reduce with bounded fan-in and in a fixed order, so that sums repeat exactly."""
     while True:
         nodes = [task(_reduce, fn, Stream(nodes[i : i + fan_in])) for i in range(0, len(nodes), fan_in)]
         if len(nodes) == 1:
             return nodes[0]
+
+
+def _constant(value: Any) -> Any:
+    return value
 
 
 def _reduce(fn: Callable[[list[Any]], Any], values: Iterable[Any]) -> Any:

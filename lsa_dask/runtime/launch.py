@@ -1,85 +1,22 @@
-"""Starts the cluster that a YAML file describes, through Dask's own cluster managers."""
+"""Starts the cluster that a cluster file describes, through Dask's own cluster managers."""
 
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import dask
 import distributed
-import yaml
-from dask.system import CPU_COUNT
 
+from lsa_dask import extras
 from lsa_dask.errors import InputError, LsaError
+from lsa_dask.runtime.cluster_file import QUEUES, Spec
 from lsa_dask.settings import Settings
 
-_QUEUES = {"slurm": "SLURMCluster", "pbs": "PBSCluster", "sge": "SGECluster", "lsf": "LSFCluster"}
-_TYPES = ("local", "ssh", *_QUEUES)
-_KEYS = ("type", "workers", "wait", "tls", "options")
-_TLS_FILES = ("ca_file", "cert", "key")
 # Left alone, every scheduler and worker serves HTTP on all interfaces, even with no dashboard.
 _LOOPBACK = "127.0.0.1:0"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-
-
-@dataclass(frozen=True)
-class Spec:
-    file: str
-    type: str
-    workers: int
-    wait: float
-    tls: dict[str, str] | None
-    options: dict[str, Any]
-
-
-def read_config(file: str) -> Spec:
-    path = Path(file).expanduser()
-    try:
-        config = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read the cluster file {file}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        # The error's own text quotes the line, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise InputError(f"The cluster file {file} is not one valid YAML document{place}.") from None
-
-    def need(holds: object, what: str) -> None:
-        if not holds:
-            raise InputError(f"The cluster file {file} {what}. See docs/clusters.md.")
-
-    need(isinstance(config, dict), "must hold keys, such as `type: local`")
-    need(config.get("kind") != "DaskJob", f"is for Kubernetes to run: use `kubectl apply -f {file}`")
-    for key in config:
-        need(key in _KEYS, f"has the unknown key {key!r}; it takes {', '.join(_KEYS)}")
-    kind, options, tls = config.get("type"), config.get("options") or {}, config.get("tls")
-    need(kind in _TYPES, f"needs a `type`, one of {', '.join(_TYPES)}")
-    need(isinstance(options, dict), "needs keys and values under `options`")
-    need("n_workers" not in options, "must count its workers with `workers`, not `n_workers`")
-    for name in ("connect_options", "scheduler_options", "worker_options"):
-        need(isinstance(options.get(name, {}), dict), f"needs keys and values under `{name}`")
-
-    workers = config.get("workers", CPU_COUNT if kind == "local" else None)
-    if kind == "ssh":
-        hosts = options.get("hosts", [])
-        need(isinstance(hosts, list) and len(hosts) > 1, "needs `hosts`: the scheduler's, then the workers'")
-        workers = workers or (len(hosts) - 1) * options.get("worker_options", {}).get("n_workers", 1)
-    need(type(workers) is int and workers > 0, "needs `workers`, a whole number above 0")
-    wait = config.get("wait", 900 if kind in _QUEUES else 60)
-    need(type(wait) in (int, float) and wait > 0, "needs a number of seconds for `wait`")
-    if kind in _QUEUES:
-        named = {"interface", "host"} & {*options, *options.get("scheduler_options", {})}
-        need(named, "must name the `interface` on which compute nodes reach this machine")
-    if tls is not None:
-        need(isinstance(tls, dict) and set(tls) == set(_TLS_FILES), "needs ca_file, cert and key under `tls`")
-        tls = {name: str((path.parent / Path(str(tls[name])).expanduser()).absolute()) for name in tls}
-        for name in tls.values():
-            need(os.path.isfile(name), f"names the TLS file {name}, which does not exist")
-    return Spec(file, kind, workers, wait, tls, options)
 
 
 @contextmanager
@@ -120,7 +57,7 @@ def _local(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
 
 
 def _ssh(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
-    _require("asyncssh", "ssh", spec)
+    extras.require("ssh", f"The cluster in {spec.file}")
     protocol = "tls" if spec.tls else "tcp"
     shared = {"protocol": protocol, "dashboard_address": _LOOPBACK}
     defaults = {
@@ -142,7 +79,7 @@ def _ssh(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
 
 
 def _queue(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
-    _require("dask_jobqueue", "jobqueue", spec)
+    extras.require("jobqueue", f"The cluster in {spec.file}")
     import dask_jobqueue
 
     defaults: dict[str, Any] = {"scheduler_options": {"dashboard_address": _LOOPBACK}}
@@ -152,7 +89,7 @@ def _queue(spec: Spec, settings: Settings, stack: ExitStack) -> Any:
         defaults["security"] = distributed.Security()
     options = _over(defaults, spec.options)
     options["worker_extra_args"] = ["--dashboard-address", _LOOPBACK, *options.get("worker_extra_args", [])]
-    cluster = getattr(dask_jobqueue, _QUEUES[spec.type])(**options)
+    cluster = getattr(dask_jobqueue, QUEUES[spec.type])(**options)
 
     @stack.callback
     def close() -> None:
@@ -180,11 +117,6 @@ def _over(defaults: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _require(module: str, extra: str, spec: Spec) -> None:
-    if find_spec(module) is None:
-        raise InputError(f"The cluster in {spec.file} needs {module}. Run: pip install 'lsa-dask[{extra}]'")
-
-
 def _tls_config(files: dict[str, str]) -> dict[str, Any]:
     config: dict[str, Any] = {"require-encryption": True, "tls.ca-file": files["ca_file"]}
     for role in ("scheduler", "worker", "client"):
@@ -195,7 +127,8 @@ def _tls_config(files: dict[str, str]) -> dict[str, Any]:
 @contextmanager
 def _environment_kept() -> Iterator[None]:
     """Nannies set their workers' variables, such as OMP_NUM_THREADS, in this process."""
-    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED", "__DASK_PARENT_PID"]
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    names += ["__DASK_PARENT_PID", "DASK_PARENT"]  # the second is its name in older releases
     before = {name: os.environ.get(name) for name in names}
     try:
         yield

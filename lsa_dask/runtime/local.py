@@ -26,9 +26,14 @@ class LocalRuntime(Runtime):
     def __init__(self, budget: Budget, progress: Progress, pool: ThreadPoolExecutor, spill: Spill) -> None:
         super().__init__(budget, progress)
         self._pool, self.spill = pool, spill
-        self.piece_bytes = min(
-            budget.task, 160 << 20
-        )  # tasks are cheap here, and small ones keep the peak low
+        # Tasks are cheap here, and small ones keep the peak low.
+        self.piece_bytes = min(budget.task, 160 << 20)
+
+    def pin(self, nodes: Sequence[Node], nbytes: int) -> bool:
+        if fits := super().pin(nodes, nbytes):
+            for node in nodes:
+                self.spill.pin(node.kept)
+        return fits
 
     def run(
         self, keep: Sequence[Node], get: Sequence[Node], spent: Iterable[Node] = ()
@@ -60,7 +65,7 @@ def local_runtime(settings: Settings, progress: Progress, scratch: str | None) -
     spill = Spill(budget.kept, settings.work_dir or scratch)
     wait = True
     try:
-        with process.tuned():
+        with process.tuned(budget.task):
             yield LocalRuntime(budget, progress, pool, spill)
     except (KeyboardInterrupt, SystemExit):
         wait = False

@@ -90,9 +90,12 @@ class ClusterRuntime(Runtime):
 class _Tuning(distributed.WorkerPlugin):
     """Sets workers up as a local job sets up its own process, including those that join later."""
 
+    def __init__(self, task_memory: int) -> None:
+        self.task_memory = task_memory
+
     def setup(self, worker: distributed.Worker) -> None:
         self.undo = ExitStack()
-        self.undo.enter_context(process.tuned())
+        self.undo.enter_context(process.tuned(self.task_memory))
 
     def teardown(self, worker: distributed.Worker) -> None:
         self.undo.close()
@@ -108,7 +111,7 @@ def cluster_runtime(client: distributed.Client, settings: Settings, progress: Pr
     runtime, name = ClusterRuntime(budget, progress, client), f"lsa-dask-{uuid.uuid4().hex}"
     runtime.check_access([], [])  # the plugin is our code, so they must have it first
     with suppress(OSError):  # a worker that has just died
-        client.register_plugin(_Tuning(), name)
+        client.register_plugin(_Tuning(budget.task), name)
     try:
         yield runtime
     finally:

@@ -1,6 +1,7 @@
 """Keeps task results in memory up to an allowance, and on local disk beyond it."""
 
 import contextlib
+import copy
 import itertools
 import mmap
 import pickle
@@ -19,13 +20,14 @@ from lsa_dask.storage import Location
 
 _NOT_WORTH_A_FILE = 16 << 10
 _ALIGNMENT = 64
+_PINNED = 1 << 60  # results go in the order of their numbers
 
 
 class Held:
     """A result, in memory or in a file that lasts as long as this object."""
 
     def __init__(self, value: Any) -> None:
-        self._value = value
+        self.number, self._value = -1, value
         self._file: tuple[Path, bytes, list[slice]] | None = None
 
     def spill(self, path: Path) -> None:
@@ -42,6 +44,10 @@ class Held:
         if buffers:
             self._file = path, layout, spans
             self._value = None
+
+    def restore(self) -> None:
+        if self._file:
+            self._value, self._file = copy.deepcopy(self.get(True)), None
 
     def get(self, whole: bool) -> Any:
         value = self._value
@@ -95,19 +101,27 @@ class Spill:
         self._folder: Path | None = None
 
     def keep(self, value: Any) -> Held:
-        held, size = Held(value), sizeof(value)
-        if size > _NOT_WORTH_A_FILE:
-            with self._lock:
-                number = next(self._numbers)
-                self._resident[number] = weakref.ref(held), size
-                self._bytes += size
-            weakref.finalize(held, self._forget, number).atexit = False
-            self._make_room()
+        held = Held(value)
+        self._count(held, sizeof(value), next(self._numbers))
         return held
+
+    def pin(self, held: Held) -> None:
+        """Bring a result back if it has gone, and let all that are not pinned go first."""
+        self._forget(held.number)
+        held.restore()
+        self._count(held, sizeof(held.get(True)), _PINNED + next(self._numbers))
 
     def close(self) -> None:
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _count(self, held: Held, size: int, number: int) -> None:
+        if size > _NOT_WORTH_A_FILE:
+            with self._lock:
+                held.number, self._resident[number] = number, (weakref.ref(held), size)
+                self._bytes += size
+            weakref.finalize(held, self._forget, number).atexit = False
+            self._make_room()
 
     def _forget(self, number: int) -> Held | None:
         with self._lock:

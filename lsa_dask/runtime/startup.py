@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from lsa_dask.runtime.base import Runtime
 from lsa_dask.runtime.cluster import connect
+from lsa_dask.runtime.inline import inline_runtime
 from lsa_dask.runtime.local import local_runtime
 from lsa_dask.runtime.progress import Progress
 from lsa_dask.settings import Settings
@@ -12,11 +13,12 @@ from lsa_dask.settings import Settings
 
 @contextmanager
 def start(
-    settings: Settings, progress: Progress | None = None, scratch: str | None = None
+    settings: Settings, progress: Progress | None = None, scratch: str | None = None, little: bool = False
 ) -> Iterator[Runtime]:
     """Local threads, unless the settings or an ambient client name a cluster.
 
     Without `--work-dir`, local threads spill to `scratch`, or else to the system's temporary folder.
+    A `little` job would spend longer on handing its tasks to threads, so the caller's thread runs them.
     """
     progress = progress or Progress()
     with ExitStack() as stack:
@@ -25,6 +27,8 @@ def start(
             from lsa_dask.runtime.remote import cluster_runtime
 
             runtime = stack.enter_context(cluster_runtime(client, settings, progress))
+        elif little:
+            runtime = stack.enter_context(inline_runtime(settings))
         else:
             runtime = stack.enter_context(local_runtime(settings, progress, scratch))
         yield runtime

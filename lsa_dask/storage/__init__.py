@@ -4,7 +4,7 @@ from lsa_dask.storage.failures import MissingError, StorageError, redact
 from lsa_dask.storage.location import Location
 from lsa_dask.storage.manifest import read_manifest
 from lsa_dask.storage.output import Output, Staged, claim
-from lsa_dask.storage.parquet import read_table, write_table
+from lsa_dask.storage.parquet import open_parquet, read_table, write_table
 
 __all__ = [
     "Location",
@@ -13,6 +13,7 @@ __all__ = [
     "Staged",
     "StorageError",
     "claim",
+    "open_parquet",
     "read_manifest",
     "read_table",
     "redact",

@@ -23,7 +23,7 @@ def place(folder: "Location", moves: dict[str, str]) -> None:
     """Makes each source appear, whole, under its target name. The source may or may not remain."""
     with folder.explained("write"):
         if not folder.is_local:
-            _each(folder, lambda source: _copy(folder / source, folder / moves[source]), list(moves))
+            each([folder], lambda source: _copy(folder / source, folder / moves[source]), list(moves))
             return
         for parent in {os.path.dirname(target) for target in moves.values()}:
             os.makedirs(f"{folder.path}/{parent}", exist_ok=True)
@@ -47,7 +47,7 @@ def remove_files(folder: "Location", names: Iterable[str]) -> None:
         in_bulk = {path for path in paths if "s3" in folder.fs.protocol and not set(path) & set("*?[")}
         if in_bulk:
             folder.fs.rm(sorted(in_bulk))
-        _each(folder, lambda path: _remove_one(folder.fs, path), [p for p in paths if p not in in_bulk])
+        each([folder], lambda path: _remove_one(folder.fs, path), [p for p in paths if p not in in_bulk])
 
 
 def remove_if_empty(folder: "Location", subfolder: str) -> None:
@@ -85,12 +85,12 @@ def _remove_one(fs: Any, path: str) -> None:
         fs.rm_file(path)
 
 
-def _each(folder: "Location", call: Callable[[str], None], items: list[str]) -> None:
-    """After a failure no call is still in flight, so the caller can roll back."""
+def each(places: Iterable["Location"], call: Callable[[Any], None], items: list[Any]) -> None:
+    """Requests to these places' stores. After a failure none is in flight, so the caller can roll back."""
     from concurrent.futures import ThreadPoolExecutor
 
     # Only the asynchronous drivers are known to be safe on several threads.
-    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE if folder.fs.async_impl else 1)
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE if all(place.fs.async_impl for place in places) else 1)
     try:
         list(pool.map(call, items))
     finally:

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+from lsa_dask import extras
 from lsa_dask.errors import InputError
 from lsa_dask.storage.failures import redact
 
 _INSTALL = {
-    "s3": "'lsa-dask[s3]'",
-    "s3a": "'lsa-dask[s3]'",
     "gs": "gcsfs",
     "gcs": "gcsfs",
     "abfs": "adlfs",
@@ -37,6 +36,8 @@ def open_url(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
         try:
             fsspec.get_filesystem_class(protocol)
         except ImportError as error:
+            if protocol in ("s3", "s3a"):
+                extras.require("s3", redact(url))
             remedy = f"Run: pip install {_INSTALL[protocol]}" if protocol in _INSTALL else str(error)
             raise InputError(f"{redact(url)} needs the driver for {protocol}://. {remedy}") from None
         except ValueError:

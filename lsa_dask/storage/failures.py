@@ -1,6 +1,7 @@
 """What a file system's failure means to the user, said without credentials."""
 
 import errno
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -61,6 +62,8 @@ def is_unreachable(error: BaseException) -> bool:
 def explain(error: Exception, verb: str, place: str, is_local: bool, secrets: list[str]) -> LsaError:
     """Our error for one that a file system raised."""
     detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    if is_local and (number := getattr(error, "errno", None)):
+        detail = os.strerror(number)  # without what Arrow wraps it in
     for secret in secrets:
         detail = detail.replace(secret, "***")
     start = f"Cannot {verb} {place}: {' '.join(redact(detail).split()).rstrip('.')}."

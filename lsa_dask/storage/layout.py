@@ -14,6 +14,9 @@ WORK = f"{RUNNING}/work"
 JOURNAL = f"{RUNNING}/journal.json"
 NEXT_MANIFEST = f"{RUNNING}/next"
 
+# Jobs delete from these subfolders, and other tools read all that is in them as one table.
+MANAGED = ("documents", "source_documents", "terms", STATE, RUNNING)
+
 
 def is_inside(name: object) -> bool:
     """Whether a relative name stays within its folder."""

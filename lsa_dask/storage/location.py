@@ -64,15 +64,12 @@ class Location:
         return hash(self.url)
 
     def __truediv__(self, name: str) -> "Location":
-        if self.is_local and name and name[0] != "." and "/." not in name and "//" not in f"/{name}/":
-            # Already normal: a folder of a million files need not pay for working that out a million times.
-            child = object.__new__(Location)
-            child.url = f"{self.url.rstrip('/')}/{name}"
-            child.is_local, child.storage_options, child._opened = True, self.storage_options, None
-            return child
+        return Location(name.join(self.around()), self.storage_options)
+
+    def around(self) -> tuple[str, str]:
+        """What comes before and after a name in the URL of a file below this folder."""
         path, rest = self._split()
-        joint = "" if path.endswith("/") else "/"
-        return Location(f"{path}{joint}{name}{rest}", self.storage_options)
+        return path if path.endswith("/") else f"{path}/", rest
 
     def _split(self) -> tuple[str, str]:
         """The URL up to the end of its path, and what follows: a query string, or an enclosing archive."""
@@ -150,20 +147,27 @@ class Location:
         with self.explained("list"), suppress(FileNotFoundError, NotADirectoryError):
             if self.is_local:
                 return sorted(os.listdir(self.url))
-            names = {self._relative(path) for path in self.fs.ls(self.path, detail=False)}
+            names = {self.relative(path) for path in self.fs.ls(self.path, detail=False)}
             return sorted(names - {""})
         return []
 
     def files(self) -> dict[str, int]:
         """The size of every file below this folder, by relative name in order; none if it is missing."""
+        if not self.is_local:
+            return {name: info["size"] for name, info in sorted(self.details().items())}
         with self.explained("list"):
-            if self.is_local:
-                return dict(sorted(_walk(self.url, "")))
-            found = self.fs.find(self.path, detail=True)
-        sizes = {self._relative(path): info["size"] for path, info in found.items() if path[-1] != "/"}
-        return {name: sizes[name] for name in sorted(sizes) if name}
+            return dict(sorted(_walk(self.url, "")))
 
-    def _relative(self, path: str) -> str:
+    def details(self) -> dict[str, dict[str, Any]]:
+        """What the driver tells of every file below this folder, by relative name."""
+        with self.explained("list"):
+            found = self.fs.find(self.path, detail=True)
+        return {
+            name: info for path, info in found.items() if path[-1] != "/" and (name := self.relative(path))
+        }
+
+    def relative(self, path: str) -> str:
+        """The name below this folder of a path within `fs`."""
         return path.strip("/")[len(self.path.strip("/")) :].strip("/")
 
     def open(self) -> BinaryIO:
@@ -188,7 +192,9 @@ class Location:
         except ValueError as error:
             raise InputError(f"{self} is not valid JSON ({error}). Restore it, or write it again.") from None
 
-    def write_with(self, write: Callable[[BinaryIO], object]) -> int:
+    def write_with(
+        self, write: Callable[[BinaryIO], object], opener: Callable[..., Any] | None = None
+    ) -> int:
         """Stores what `write` puts in the file it is given, whole or not at all. Returns the size."""
         if not self.is_local:
             # fsspec publishes a half-written object when its `with` block fails, so upload in one call.
@@ -202,7 +208,7 @@ class Location:
         with self.explained("write"):
             try:
                 self.make_parent()
-                with open(partial, "wb") as file:
+                with (opener or open)(partial, "wb") as file:
                     write(file)
                     size = file.tell()
                 os.replace(partial, self.url)

@@ -11,7 +11,17 @@ from typing import Any
 from lsa_dask.errors import InputError, LsaError
 from lsa_dask.storage.batch import remove_files, remove_if_empty, sizes
 from lsa_dask.storage.failures import StorageError, UnreachableError, is_full
-from lsa_dask.storage.layout import MANIFEST, MARKER, NEXT_MANIFEST, RUNNING, STAGED, STATE, WORK, is_inside
+from lsa_dask.storage.layout import (
+    MANAGED,
+    MANIFEST,
+    MARKER,
+    NEXT_MANIFEST,
+    RUNNING,
+    STAGED,
+    STATE,
+    WORK,
+    is_inside,
+)
 from lsa_dask.storage.lease import Lease
 from lsa_dask.storage.location import Location
 from lsa_dask.storage.manifest import describe
@@ -115,6 +125,7 @@ class Output:
 @contextmanager
 def claim(location: Location, kind: str) -> Iterator[Output]:
     """Holds an output folder for one job. Whatever happens, only whole generations stay in view."""
+    _refuse_nested(location)
     created = _missing_folders(location)
     fresh = not _is_ours(location, kind)
     if fresh:
@@ -144,6 +155,24 @@ def claim(location: Location, kind: str) -> Iterator[Output]:
                 log.warning("%s The next job on this folder will finish tidying it.", error)
         finally:
             out._lease.stop_renewing()
+
+
+def _refuse_nested(place: Location) -> None:
+    """Refuses to write among the files of another output."""
+    inner = Location(os.path.realpath(place.path)) if place.is_local else place
+    while (outer := inner.parent) != inner:
+        if inner.name in MANAGED and _is_marked(outer):
+            raise InputError(
+                f"{place} lies in {inner.name}/ of the output {outer}, where it could be deleted or be read "
+                f"as part of that one. Choose another place."
+            )
+        inner = outer
+
+
+def _is_marked(folder: Location) -> bool:
+    with suppress(InputError):  # one may write below a folder without the right to list it
+        return any(name.startswith(MARKER) for name in folder.children())
+    return False
 
 
 def _is_ours(folder: Location, kind: str) -> bool:

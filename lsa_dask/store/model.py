@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
+from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame
 from lsa_dask.matrix.projection import TermSpace, space_bytes
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.settings import Settings
-from lsa_dask.storage import Location, read_manifest
+from lsa_dask.storage import Location, read_manifest, read_table
 from lsa_dask.store import terms
 from lsa_dask.store.shards import Shard
 from lsa_dask.text import Lexicon
@@ -95,6 +97,17 @@ class StoredDocuments:
     @property
     def parts(self) -> list[Part]:
         return [part for entry in self.entries for part in entry.parts]
+
+    def read_sources(self) -> list[pa.Table | None]:
+        """For each entry, the spans of files that it came from, or None if its documents were in memory."""
+        if "sources" not in self.manifest["state"]:
+            return [None] * len(self.entries)
+        table = read_table(self._state("sources"))
+        numbers = np.array([entry.number for entry in self.entries])
+        starts, stops = (np.searchsorted(arrays.numbers(table["shard"]), numbers + i) for i in (0, 1))
+        return [
+            table[a:b].drop_columns("shard") if b > a else None for a, b in zip(starts, stops, strict=True)
+        ]
 
     def _state(self, name: str) -> Location:
         return self.folder / self.manifest["state"][name]

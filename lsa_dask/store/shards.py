@@ -40,7 +40,7 @@ class Shard:
     filtered: int = 0
     rejected: int = 0
     superseded: int = 0
-    origins: list[tuple[str, int]] = field(default_factory=list, repr=False)  # runs of documents by file
+    origins: list[int] = field(default_factory=list, repr=False)  # documents from each of its sources
     sketch: list[int] = field(default_factory=list, repr=False)  # the smallest hashes of its terms
 
     @property
@@ -143,10 +143,9 @@ def first_rows(rows: pa.Table) -> np.ndarray:
     return np.flatnonzero(arrays.numbers(rows["sentence"]) == 0)
 
 
-def origins_of(origins: Sequence[tuple[str, int]], stays: np.ndarray) -> list[tuple[str, int]]:
-    """The runs that are left of `origins` when only some documents stay."""
-    left = np.diff(arrays.offsets_of(stays)[arrays.offsets_of([n for _, n in origins])])
-    return [(place, n) for (place, _), n in zip(origins, left.tolist(), strict=True)]
+def origins_of(origins: Sequence[int], stays: np.ndarray) -> list[int]:
+    """What is left of `origins` when only some documents stay."""
+    return np.diff(arrays.offsets_of(stays)[arrays.offsets_of(origins)]).tolist()
 
 
 def _terms_table(tally: Tally) -> pa.Table:

@@ -10,7 +10,7 @@ from lsa_dask.matrix.tally import inverse
 from lsa_dask.matrix.vocabulary import Terms
 from lsa_dask.storage import Location, read_table, write_table
 from lsa_dask.store.shards import PLAIN, keys_of
-from lsa_dask.store.vectors import vector_names, vectors_of, write_vectors
+from lsa_dask.store.vectors import join_slabs, vector_slabs, write_vectors
 
 
 def spellings(terms: Terms) -> pa.Array:
@@ -57,9 +57,9 @@ def write(
 
 
 def read_space(files: tuple[Location, Location], k: int, wide: bool) -> TermSpace:
-    table, state = read_table(files[0], ["weight", *vector_names(k, wide)]), read_table(files[1])
+    state = read_table(files[1])
     rows = arrays.numbers(state["row"])
     lengths = arrays.numbers(state["length"])[inverse(rows)] if "length" in state.column_names else None
-    return TermSpace(
-        keys_of(state), rows, arrays.numbers(table["weight"]), vectors_of(table, k, wide), lengths
-    )
+    slabs = vector_slabs(files[0], len(rows), k, wide, "weight")
+    vectors, weights = join_slabs(slabs, len(rows), k, np.float64)
+    return TermSpace(keys_of(state), rows, weights, vectors, lengths)

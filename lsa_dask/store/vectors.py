@@ -1,14 +1,20 @@
 """Tables with vectors: one `vector` column or, for SQL and BI tools, `svd_1` to `svd_k`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from lsa_dask import arrays
-from lsa_dask.storage import Location, write_table
+from lsa_dask.errors import InputError
+from lsa_dask.storage import Location, open_parquet, write_table
 
-_ROW_GROUP_BYTES = 16 << 20
+_ROW_GROUP_BYTES = 8 << 20
+# Parquet's lists are decoded three times as fast in pieces that stay in the processor's cache.
+_SLAB_BYTES = 512 << 10
+
+#: Some rows' vectors, and a number for each.
+Slab = tuple[np.ndarray, np.ndarray]
 
 
 def vector_columns(vectors: np.ndarray, wide: bool) -> dict[str, pa.Array]:
@@ -26,6 +32,25 @@ def vectors_of(table: pa.Table, k: int, wide: bool) -> np.ndarray:
     if wide:
         return np.stack([arrays.numbers(table[name]) for name in vector_names(k, wide)], axis=1)
     return arrays.numbers(arrays.combined(table["vector"]).flatten()).reshape(-1, k)
+
+
+def vector_slabs(location: Location, rows: int, k: int, wide: bool, beside: str) -> Iterator[Slab]:
+    """A file's vectors and its column `beside`, a few of its `rows` at a time."""
+    columns, step = [beside, *vector_names(k, wide)], max(256, _SLAB_BYTES // (4 * k))
+    with open_parquet(location) as file:
+        if (found := file.metadata.num_rows) != rows:
+            raise InputError(f"{location} has {found:,} rows, not {rows:,}. Restore it, or write it again.")
+        for slab in file.iter_batches(step, columns=columns, use_threads=False):
+            yield vectors_of(slab, k, wide), arrays.numbers(slab[beside])
+
+
+def join_slabs(slabs: Iterable[Slab], rows: int, k: int, dtype: type) -> Slab:
+    vectors, start = np.empty((rows, k), np.float32), 0
+    numbers: np.ndarray = np.empty(rows, dtype)
+    for slab in slabs:
+        some = slice(start, start := start + len(slab[0]))
+        vectors[some], numbers[some] = slab
+    return vectors, numbers
 
 
 def write_vectors(

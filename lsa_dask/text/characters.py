@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import numpy as np
 
 # An entry is an int64: up to six folded UTF-8 bytes, then their number, a kind and flags. Zero is unlearnt.
-# The kernels compile these values in: clear numba's cache after a change.
 SIZE_SHIFT, KIND_SHIFT, FLAG_SHIFT = 48, 51, 55
 SEPARATOR, LETTER, DIGIT, MARK, UNSPACED, IDEOGRAPH, IGNORED, APOSTROPHE, LINK, STOP, COMMA = range(1, 12)
 

@@ -3,8 +3,11 @@
 import numpy as np
 
 from lsa_dask.jit import kernel
+from lsa_dask.machine import prefetch
 
 Array = np.ndarray
+
+_LOOK_AHEAD = 32  # tokens between asking for a sum and using it
 
 
 @kernel("indptr", "ids", "totals")
@@ -21,26 +24,32 @@ def select(indptr: Array, ids: Array, keep: Array, totals: Array) -> None:
         start, indptr[row] = indptr[row], n
 
 
-@kernel("indptr", "ids", "counts", "cells")
-def tally(
-    indptr: Array, ids: Array, weights: Array | None, terms: Array, counts: Array, cells: Array
-) -> None:
-    """Turn rows of forms into rows of distinct terms, adding to zeroed `counts`.
-
-    `cells` holds each term's latest cell + 1, which is in this row if it lies past the row's first.
-    """
+@kernel("indptr", "ids", "counts", "sums")
+def tally(indptr: Array, ids: Array, weights: Array | None, terms: Array, counts: Array, sums: Array) -> None:
+    """Turn rows of forms into rows of distinct terms and their counts. `sums` is a zero for each term."""
+    for i in range(len(ids)):
+        ids[i] = terms[np.uint32(ids[i])]
     start = n = 0
     for row in range(1, len(indptr)):
         first = n
         for i in range(start, indptr[row]):
-            term = np.uint32(terms[np.uint32(ids[np.uint64(i)])])
-            new = cells[term] <= first
-            n += new
-            cell = max(cells[term], n * new)  # arithmetic, because a branch here is a coin toss
-            cells[term] = cell
-            ids[np.uint64(cell - 1)] = term
-            counts[np.uint64(cell - 1)] += 1 if weights is None else weights[i]
+            prefetch(sums, sums.itemsize * ids[np.uint64(min(i + _LOOK_AHEAD, len(ids) - 1))])
+            term = np.uint32(ids[np.uint64(i)])
+            ids[np.uint64(n)] = term
+            n += sums[term] == 0  # arithmetic, because a branch here is a coin toss
+            sums[term] += 1 if weights is None else weights[i]
+        for cell in range(first, n):
+            term = np.uint32(ids[np.uint64(cell)])
+            counts[np.uint64(cell)], sums[term] = sums[term], 0
         start, indptr[row] = indptr[row], n
+
+
+@kernel("places", "grouped")
+def group(terms: Array, forms: Array, places: Array, grouped: Array) -> None:
+    """A counting sort of forms by term. `places` starts as where each term's forms begin."""
+    for i in range(len(terms)):
+        grouped[places[terms[i]]] = forms[i]
+        places[terms[i]] += 1
 
 
 @kernel("indptr", "ids")

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from lsa_dask import arrays
 from lsa_dask.text import characters, forms, tokens
-from lsa_dask.text.count_kernels import select, tally
+from lsa_dask.text.count_kernels import group, select, tally
+from lsa_dask.text.dictionary import encode
 from lsa_dask.text.filters import KEPT, Verdicts, judge
 from lsa_dask.text.lexicon import FILTERS, Lexicon
-from lsa_dask.text.phrases import add_ngrams
+from lsa_dask.text.ngrams import add_ngrams
 from lsa_dask.text.rules import rules_for
 
 _FORM = pa.struct([("form", arrays.STRING), ("count", pa.int64())])
@@ -36,7 +37,7 @@ class Counts:
 
     @cached_property
     def forms(self) -> pa.Array | None:
-        """Each term's (form, count) list; None if the lexicon never merges spellings."""
+        """Each term's (form, count) list, in which a form may recur. None if spellings never merge."""
         return self._forms() if self._forms else None
 
     @cached_property
@@ -60,16 +61,17 @@ def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = F
     order = (stream.indptr.copy(), stream.ids.copy()) if ordered else None
     if lexicon.ngrams > 1 and stream.weights is None:
         names = add_ngrams(stream, lexicon.ngrams, np.logical_not(verdicts.flags & characters.GRAM), names)
-        totals = _keep(stream, np.ones(len(names[0]), bool))
-        used = (totals > 0).nonzero()[0]
+        used = np.append(used, np.arange(len(kept), len(names[0])))
+        if lexicon.merges:
+            totals = _keep(stream, np.ones(len(names[0]), bool))
 
-    term_of = np.empty(len(totals), np.int32)
+    term_of = np.empty(len(names[0]), np.int32)
     numbers, terms = np.arange(len(used)), arrays.take(names[-1], used)
     if lexicon.merges or not distinct:
-        numbers, terms = arrays.encode(terms)
+        numbers, terms = encode(terms, len(terms))
     term_of[used] = numbers
-    counts = np.zeros(len(stream.ids), np.int32 if stream.weights is None else np.float64)
-    tally(stream.indptr, stream.ids, stream.weights, term_of, counts, np.zeros(len(terms), np.int64))
+    counts = np.empty(len(stream.ids), np.int32 if stream.weights is None else np.float64)
+    tally(stream.indptr, stream.ids, stream.weights, term_of, counts, np.zeros(len(terms), counts.dtype))
     cells = stream.indptr[-1]
     return Counts(
         indptr=stream.indptr,
@@ -77,7 +79,7 @@ def count(texts: pa.Array | pa.ChunkedArray, lexicon: Lexicon, ordered: bool = F
         counts=_narrowed(counts[:cells]),
         terms=terms,
         sequence=None if order is None else (order[0], term_of[order[1]]),
-        _forms=partial(_spellings, names[0], totals, used, numbers, distinct) if lexicon.merges else None,
+        _forms=partial(_spellings, names[0], totals, used, numbers) if lexicon.merges else None,
         _dropped=partial(_dropped, verdicts, seen, distinct),
     )
 
@@ -93,7 +95,7 @@ def _read(texts: pa.Array, lexicon: Lexicon) -> tuple[tokens.Tokens, Verdicts, b
     spellings = stream.forms if ready_made and lexicon.verbatim else found.spellings
     rules = rules_for(lexicon, ready_made)
     verdicts = judge(stream, found, spellings, lexicon, rules)
-    return stream, verdicts, found.distinct and not ready_made and not rules.phrases.labels
+    return stream, verdicts, found.distinct and not ready_made and not rules.phrases
 
 
 def _keep(stream: tokens.Tokens, kept: np.ndarray) -> np.ndarray:
@@ -118,23 +120,12 @@ def _dropped(verdicts: Verdicts, seen: np.ndarray, distinct: bool) -> dict[str, 
     return dropped
 
 
-def _spellings(
-    names: pa.Array, totals: np.ndarray, used: np.ndarray, terms: np.ndarray, distinct: bool
-) -> pa.Array:
+def _spellings(names: pa.Array, totals: np.ndarray, used: np.ndarray, terms: np.ndarray) -> pa.Array:
     """Group the used forms and their totals by term."""
-    names, totals = arrays.take(names, used), totals[used]
-    spelling = np.arange(len(names))
-    if not distinct:
-        spelling, names = arrays.encode(names)
-    pairs = terms.astype(np.int64) << 32 | spelling
-    order = pairs.argsort()
-    pairs, totals = pairs[order], totals[order]
-    if len(names) < len(pairs):
-        firsts = np.concatenate([[True], pairs[1:] != pairs[:-1]]).nonzero()[0]
-        pairs, totals = pairs[firsts], np.add.reduceat(totals, firsts)
-    offsets = arrays.offsets_of(np.bincount(pairs >> 32)).astype(np.int32)
-    columns = [arrays.take(names, pairs & 0xFFFFFFFF), arrays.to_arrow(totals)]
-    entries = pa.Array.from_buffers(_FORM, len(pairs), [None], children=columns)
+    offsets, order = arrays.offsets_of(np.bincount(terms)).astype(np.int32), np.empty_like(used)
+    group(terms, used, offsets.copy(), order)
+    columns = [arrays.take(names, order), arrays.to_arrow(totals[order])]
+    entries = pa.Array.from_buffers(_FORM, len(order), [None], children=columns)
     return pa.Array.from_buffers(_FORMS, len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[entries])
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lsa_dask import arrays
 from lsa_dask.text import characters
-from lsa_dask.text.forms import MAX_TOKEN, Forms, objects, stems_of
+from lsa_dask.text.forms import MAX_TOKEN, Forms, stems_of
 from lsa_dask.text.lexicon import FILTERS, Lexicon
 from lsa_dask.text.rules import Rules
 from lsa_dask.text.tokens import Tokens
@@ -38,35 +38,29 @@ def judge(stream: Tokens, forms: Forms, spellings: pa.Array, lexicon: Lexicon, r
     too_long = (forms.lengths > MAX_TOKEN).nonzero()[0]
     keys = None
     if lexicon.stem or rules.function_words or rules.wanted or rules.stop or lexicon.start_words:
-        words = objects(arrays.to_bytes(forms.spellings))
-        stems = stems_of(words, flags, lexicon)
-        stopped = _among(words, rules.function_words)
-        if rules.phrases.labels and stream.weights is None:
-            labels = [rules.phrases.labels[number] for number in rules.phrases.join(stream, stems).tolist()]
-            spellings = pa.concat_arrays([spellings, arrays.from_bytes(labels)])
-            stems = np.concatenate([stems, objects(labels)])
+        stems, stopped = stems_of(forms, lexicon), rules.function_words.has(forms.spellings)
+        if rules.phrases and stream.weights is None:
+            labels, joined = rules.phrases.join(stream, stems)
+            spellings, stems = pa.concat_arrays([spellings, labels]), pa.concat_arrays([stems, joined])
             flags, reasons, stopped = (_padded(a, len(stems)) for a in (flags, reasons, stopped))
-        listed = stems.tolist()
         if rules.synonyms:
-            listed = list(map(rules.synonyms.get, listed, listed))
+            numbers = rules.synonyms.find(stems)
+            merged = (numbers >= 0).nonzero()[0]
+            groups = arrays.take(rules.groups, numbers[merged])
+            stems = arrays.replace(stems, merged, groups)
         if lexicon.verbatim and rules.synonyms:
-            merged = _among(listed, rules.synonyms).nonzero()[0]
-            keys = arrays.replace(spellings, merged, arrays.from_bytes([listed[i] for i in merged]))
+            keys = arrays.replace(spellings, merged, groups)
         elif lexicon.merges:
-            keys = arrays.from_bytes(listed)
+            keys = stems
         if rules.wanted:
-            reasons[_among(listed, rules.wanted)] = KEPT
+            reasons[rules.wanted.has(stems)] = KEPT
         if rules.stop:
-            stopped |= _among(listed, rules.stop)
+            stopped |= rules.stop.has(stems)
         reasons[stopped & (reasons == KEPT)] = STOP_WORDS
         if lexicon.start_words:
-            reasons[~_among(listed, rules.start) & (reasons == KEPT)] = START_WORDS
+            reasons[~rules.start.has(stems) & (reasons == KEPT)] = START_WORDS
     reasons[too_long] = TOO_LONG
     return Verdicts(spellings, keys, reasons, flags)
-
-
-def _among(values: np.ndarray | list[bytes], chosen: frozenset[bytes] | dict[bytes, bytes]) -> np.ndarray:
-    return np.fromiter(map(chosen.__contains__, values), bool, len(values))
 
 
 def _padded(array: np.ndarray, size: int) -> np.ndarray:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import Stemmer
 
 from lsa_dask import arrays
 from lsa_dask.text import characters, tokens
 from lsa_dask.text.languages import CLITICS
 from lsa_dask.text.lexicon import Lexicon
+from lsa_dask.text.stemming import stem
 
 MAX_TOKEN = 10_000  # characters
+_MAY_FOLD = r"[A-Z']|[^\x00-\x7f]"  # any other character stays as it is, in every language
 
 
 @dataclass(frozen=True)
@@ -51,30 +52,26 @@ def folder(lexicon: Lexicon) -> Callable[[str], str]:
     return fold
 
 
-def stems_of(words: np.ndarray, flags: np.ndarray, lexicon: Lexicon) -> np.ndarray:
-    """Stem an object array of UTF-8 bytes. Codes and abbreviations, such as 0x3fe and u.s, stay whole."""
+def stems_of(forms: Forms, lexicon: Lexicon) -> pa.Array:
+    """Codes and abbreviations, such as 0x3fe and u.s, stay whole."""
     if not lexicon.stem:
-        return words
-    stems, inflected = words.copy(), np.logical_not(flags & characters.UNSTEMMED)
-    stemmer = Stemmer.Stemmer(lexicon.language, 0)  # no cache: every word is new
-    stems[inflected] = objects(stemmer.stemWords(words[inflected].tolist()))
-    return np.where(stems.astype(bool), stems, words)
-
-
-def objects(values: list[bytes]) -> np.ndarray:
-    return np.fromiter(values, object, len(values))
+        return forms.spellings
+    return stem(forms.spellings, np.logical_not(forms.flags & characters.UNSTEMMED), lexicon.language)
 
 
 def _respell(forms: pa.Array, lexicon: Lexicon, ready_made: bool) -> Forms:
     """The scan folds character by character. Few forms need more: those with marks or an apostrophe."""
     lengths, flags = tokens.describe(forms, lexicon.tokenizer)
-    if ready_made:  # not yet folded or learnt: a character takes four bytes at most
-        lengths, flags = np.diff(arrays.unpack(forms)[0]) // 4, flags | characters.RESPELL
-    too_long = (lengths > MAX_TOKEN).nonzero()[0]
+    if ready_made:
+        unfolded = arrays.to_numpy(pc.indices_nonzero(pc.match_substring_regex(forms, _MAY_FOLD)), np.uint64)
+        flags[unfolded] |= characters.RESPELL
+    # Ready-made characters may not be learnt yet, but each takes four bytes at most.
+    at_least = np.diff(arrays.unpack(forms)[0]) // 4 if ready_made else lengths
+    too_long = (at_least > MAX_TOKEN).nonzero()[0]
     if len(too_long):
         names = [_abridge(form) for form in arrays.to_bytes(arrays.take(forms, too_long))]
         forms = arrays.replace(forms, too_long, arrays.from_strings(names))
-        flags[too_long] = characters.UNSTEMMED
+        lengths[too_long], flags[too_long] = at_least[too_long], characters.UNSTEMMED
     chosen = (flags & characters.RESPELL).nonzero()[0]
     if not len(chosen):
         return Forms(forms, lengths, flags, distinct=True)

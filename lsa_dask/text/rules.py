@@ -5,23 +5,26 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 
 import numpy as np
+import pyarrow as pa
 
 from lsa_dask import arrays
 from lsa_dask.text import forms
+from lsa_dask.text.dictionary import Dictionary
 from lsa_dask.text.lexicon import Lexicon
-from lsa_dask.text.phrases import Phrases
+from lsa_dask.text.phrases import Phrases, key_of
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Function words are spellings. All else is keys: a word's stem, or a phrase's label."""
+    """Function words are spellings. All else is keys: a word's stem, or a phrase's key."""
 
-    function_words: frozenset[bytes]
-    stop: frozenset[bytes]
-    start: frozenset[bytes]
-    wanted: frozenset[bytes]  # asked for by name, so exempt from the general filters
-    synonyms: dict[bytes, bytes]
-    phrases: Phrases
+    function_words: Dictionary
+    stop: Dictionary
+    start: Dictionary
+    wanted: Dictionary  # asked for by name, so exempt from the general filters
+    synonyms: Dictionary
+    groups: pa.Array  # the key that each of `synonyms` counts as
+    phrases: Phrases | None
 
 
 @functools.lru_cache(maxsize=16)
@@ -35,22 +38,24 @@ def rules_for(lexicon: Lexicon, ready_made: bool) -> Rules:
         if len(stems) == 1:
             keys[entry] = stems[0]
         elif stems:
-            keys[entry] = labels.setdefault(stems, " ".join(fold(entry).split()).encode(errors="replace"))
+            label = labels.setdefault(stems, " ".join(fold(entry).split()).encode(errors="replace"))
+            keys[entry] = key_of(stems, label)
     synonyms = _join_groups([[keys[e] for e in group if e in keys] for group in lexicon.synonyms])
 
-    def keys_of(listed: list[str] | tuple[str, ...]) -> frozenset[bytes]:
-        return frozenset(synonyms.get(keys[entry], keys[entry]) for entry in listed if entry in keys)
+    def keys_of(listed: list[str] | tuple[str, ...]) -> Dictionary:
+        return Dictionary.of({synonyms.get(keys[entry], keys[entry]) for entry in listed if entry in keys})
 
     function_words = set(map(fold, lexicon.function_words)) - set(map(fold, wanted))
     if lexicon.tokenizer == "sklearn":  # it splits we've in two
         function_words |= {word.partition("'")[2] for word in function_words if "'" in word}
     return Rules(
-        function_words=frozenset(word.encode() for word in function_words),
+        function_words=Dictionary.of({word.encode() for word in function_words}),
         stop=keys_of(lexicon.stop_words),
         start=keys_of(lexicon.start_words),
         wanted=keys_of(wanted),
-        synonyms=synonyms,
-        phrases=Phrases(labels),
+        synonyms=Dictionary.of(synonyms),
+        groups=arrays.from_bytes(list(synonyms.values())),
+        phrases=Phrases(labels) if labels else None,
     )
 
 
@@ -66,9 +71,7 @@ def _stems(entries: list[str], lexicon: Lexicon, ready_made: bool) -> list[tuple
     else:
         stream, found = forms.from_text(arrays.from_strings(entries), lexicon)
         ids, indptr = stream.ids, stream.indptr.tolist()
-    stems = forms.stems_of(forms.objects(arrays.to_bytes(found.spellings)), found.flags, lexicon)[
-        ids
-    ].tolist()
+    stems = np.array(arrays.to_bytes(forms.stems_of(found, lexicon)), object)[ids].tolist()
     return [tuple(stems[start:end]) for start, end in pairwise(indptr)]
 
 

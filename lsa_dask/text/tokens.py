@@ -10,6 +10,12 @@ from lsa_dask import arrays
 from lsa_dask.errors import InputError
 from lsa_dask.text import characters
 from lsa_dask.text import scan_kernels as kernels
+from lsa_dask.text.dictionary import Dictionary, encode, with_room
+from lsa_dask.text.dictionary_kernels import PADDING
+from lsa_dask.text.fold_kernels import UNKNOWN
+
+# Folded at a time: more would leave the cache, and less would take the GIL more often.
+_FOLDED_BYTES = 1 << 20
 
 
 @dataclass
@@ -23,41 +29,28 @@ class Tokens:
 
 
 def split(texts: pa.Array, tokenizer: str) -> Tokens:
-    """Tokenise and fold large strings. The kernel runs until it needs room or meets a new character."""
+    """Tokenise and fold large strings. The scan runs until its buffer is full or it meets a new character."""
     bounds, data = arrays.unpack(texts)
     starts, ends = bounds[:-1], bounds[1:]
     if texts.null_count:
         ends = np.where(arrays.present(texts), ends, starts)
     size = int(bounds[-1] - bounds[0])
-    n_slots = 1 << (size // 64 + 255).bit_length()
-    # Generous sizes cost nothing: pages that are never written take no memory.
-    folded, work = np.empty(8 * kernels.PIECE, np.uint8), np.empty(kernels.WORK, np.int64)
-    slots, offsets = np.zeros(2 * n_slots, np.int64), np.zeros(n_slots // 2, np.int64)
-    spellings, ids = np.empty(size + 64, np.uint8), np.empty(size + kernels.PIECE, np.int32)
-    indptr = np.zeros(len(texts) + 1, np.int64)
-    folded[0] = 0
+    forms, ids = Dictionary(size // 128, size // 2), np.empty(size // 4, np.int32)
+    indptr = np.zeros(len(bounds), np.int64)
     source = data, starts, ends, characters.table(tokenizer), tokenizer == "sklearn"
-    row = at = n_tokens = n_forms = 0
+    folded, edges = _buffers(min(4 * size + len(texts) + 512, _FOLDED_BYTES))
+    row = at = n_tokens = 0
     while True:
-        reason, end, row, at, n_tokens, n_forms = kernels.scan(
-            *source, folded, work, slots, spellings, offsets, ids, indptr, row, at, n_tokens, n_forms
-        )
+        n, used, row, at, end, reason = kernels.scan(*source, folded, edges, indptr, row, at, n_tokens)
+        ids = with_room(ids, n_tokens, n)
+        forms.add(folded[: used + PADDING], edges, 2, ids[n_tokens : n_tokens + n])
+        n_tokens += n
         if reason == kernels.DONE:
-            forms = arrays.pack(offsets[: n_forms + 1], spellings[: offsets[n_forms]])
-            return Tokens(indptr, ids[:n_tokens], forms)
-        if reason == kernels.UNLEARNT:
+            return Tokens(indptr, ids[:n_tokens], forms.strings())
+        if reason == UNKNOWN:
             characters.learn(data[at:end].tobytes().decode(errors="ignore") + "ς", tokenizer)
-        elif reason == kernels.FOLDED:
-            folded = _grown(folded, 1, 2 * len(folded) + 4 * (end - at))
-        elif reason == kernels.TOKENS:
-            ids = _grown(ids, n_tokens, 2 * len(ids))
-        elif reason == kernels.SPELLINGS:
-            spellings = _grown(spellings, offsets[n_forms], 2 * len(spellings))
-        else:
-            slots, full = np.zeros(2 * len(slots), np.int64), slots
-            kernels.rehash(full, slots)
-            offsets = _grown(offsets, n_forms + 1, 2 * len(offsets))
-            del full
+        elif used == 1:  # not even one piece fits
+            folded, edges = _buffers(2 * len(folded) + 4 * (end - at))
 
 
 def from_lists(lists: pa.Array) -> Tokens:
@@ -76,12 +69,12 @@ def from_lists(lists: pa.Array) -> Tokens:
         weights = weights[real]
     if not real.all():
         values, indptr = values.filter(arrays.to_arrow(real)), arrays.offsets_of(real)[indptr]
-    ids, forms = arrays.encode(values)
+    ids, forms = encode(values, len(values) // 16)
     try:
         forms.validate(full=True)
     except pa.ArrowInvalid:
         raise InputError("A ready-made token is not valid UTF-8. Write the column again as UTF-8.") from None
-    return Tokens(indptr, ids.copy(), forms, weights)
+    return Tokens(indptr, ids, forms, weights)
 
 
 def describe(forms: pa.Array, tokenizer: str) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +85,5 @@ def describe(forms: pa.Array, tokenizer: str) -> tuple[np.ndarray, np.ndarray]:
     return lengths, flags
 
 
-def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:
-    larger = np.empty(size, array.dtype)
-    larger[:used] = array[:used]
-    return larger
+def _buffers(size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(size, np.uint8), np.empty(size, np.int64)

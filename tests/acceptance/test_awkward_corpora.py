@@ -151,3 +151,10 @@ def test_ten_thousand_files_are_grouped_into_a_few_shards(fit, tmp_path):
     found = fit(tmp_path / "in", k=3, workers=2)
     assert len(set(found.ids)) == 10_000
     assert found.manifest["counts"]["shards"] <= 32
+
+
+def test_a_phrase_and_the_n_gram_that_spells_it_are_one_term(fit):
+    texts = ["interest rates rise", "interest and rates fall", "rates of interest"]
+    terms = fit(texts, k=2, ngrams=2, phrases=["interest rates"], min_df=1).terms.to_pylist()
+    assert [term["count"] for term in terms if term["term"] == "interest rates"] == [2]
+    assert all(term["forms"][0] == term["term"] for term in terms)

@@ -1,10 +1,7 @@
 import re
-import shlex
 import shutil
 from dataclasses import fields
 from pathlib import Path
-
-import pytest
 
 import lsa_dask
 from lsa_dask.settings import flag
@@ -12,6 +9,12 @@ from tests.acceptance.support import BANKS, DEMO, LETTERS, ROOT, Written
 
 NOT_FLAGS = ("storage_options", "inherited")
 FLAGS = [flag(spec.name) for spec in fields(lsa_dask.Settings) if spec.name not in NOT_FLAGS]
+
+
+def test_a_mistyped_flag_gets_the_right_one_and_its_commands_help(cli):
+    status, _, err = cli("fit", BANKS, "-o", "model", "--min_df", "5")
+    assert status == 2
+    assert "(did you mean --min-df?). See `lsa-dask fit --help`" in err
 
 
 def test_version(cli):
@@ -131,24 +134,3 @@ def test_from_refreshes_a_model(cli):
     assert counts["documents"] == 309
     assert counts["reused_shards"] >= 1
     assert re.search(rf"Refreshed +from {Written('old').manifest['id']}, on new axes", cli("info", "new").out)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "data_samples/README.md"])
-def test_the_examples_in_the_docs_run(cli, page):
-    for folder in ("data_samples", "jobs"):
-        shutil.copytree(ROOT / folder, folder)
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
-    commands = [
-        shlex.split(line, comments=True) for line in re.findall(r"^lsa-dask (.*)", blocks, re.MULTILINE)
-    ]
-    assert commands
-    for command in commands:
-        status, _, err = cli(*command)
-        assert status == 0, (command, err)
-
-
-def test_the_python_example_in_the_readme_runs(cli):
-    shutil.copytree(ROOT / "data_samples", "data_samples")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
-    assert names["model"].k == 20

@@ -31,10 +31,21 @@ def test_cells_scattered_over_rows_and_files_become_documents(read, write, reque
     for document, term, count in cells:
         expected.setdefault(document, []).append((term, count))
     scheduler = request.getfixturevalue("client").scheduler.address if on_cluster else None
-    got = read([a, b], 15_000, counts=True, scheduler=scheduler)
+    got = read([a, b], 5_000, counts=True, scheduler=scheduler)
     assert cells_of(got) == list(expected.items())
     # Nearly all documents start in the first partition, yet they must not end up there.
     assert len(got.batches) > 3 and max(len(each.table) for each in got.batches) < 100
+
+
+def test_runs_of_cells_are_joined_across_row_groups_and_partitions(read, write):
+    cells = [(document, f"t{term}", term % 4) for document in range(90, 0, -1) for term in range(document)]
+    columns = dict(zip(["id", "term", "count"], zip(*cells, strict=True), strict=True))
+    got = read(write("t.parquet", columns, row_group_size=700), 8_000, counts=True, keep="term")
+    expected = [(d, [(f"t{t}", t % 4) for t in range(d) if t % 4]) for d in range(90, 0, -1)]
+    assert cells_of(got) == expected and len(got.batches) > 3
+    assert got.table["term"].to_pylist() == ["t0"] * 90
+    got = read(write("t.parquet", columns, row_group_size=700), 8_000, counts=True, where="id=88")
+    assert (cells_of(got), got.filtered) == (expected[2:3], len(cells) - 88)
 
 
 @pytest.mark.parametrize("count", ["-1", "nan", "", '"1,5"', "many"])

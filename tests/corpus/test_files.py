@@ -3,6 +3,8 @@
 import bz2
 import gzip
 import json
+import os
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -10,9 +12,13 @@ from datetime import UTC, date, datetime
 import fsspec
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lsa_dask.corpus import Inputs, batch, plan
+from lsa_dask.corpus.catalog import NO_FILES
 from lsa_dask.corpus.formats.stream import encoding_of
+from lsa_dask.corpus.listing import list_files
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import start
 from lsa_dask.settings import Settings
@@ -36,6 +42,56 @@ def test_a_folder_is_read_in_natural_order_without_its_litter(read, write, tmp_p
     assert read(f"{tmp_path}/d/part*").ids == ["part.2.parquet:1", "part.10.parquet:1"]
 
 
+@given(st.sets(st.text("a-é0019", min_size=1, max_size=5), min_size=1, max_size=12))
+@settings(max_examples=40, derandomize=True, deadline=None)
+def test_numbers_in_names_sort_by_value(tmp_path_factory, names):
+    folder = tmp_path_factory.mktemp("names")
+    for name in names:
+        (folder / name).touch()
+
+    def key(name):
+        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))], name
+
+    assert [file.name for file in list_files([folder], None, False, NO_FILES)] == sorted(names, key=key)
+
+
+def test_files_without_an_extension_are_told_by_content(read, write, tmp_path):
+    for name, content in enumerate(["plain", ' {"text": "a record"}', gzip.compress(b"packed"), "[a] b", ""]):
+        write(f"d/{name}", content)
+    got = read(tmp_path / "d")
+    assert got.ids == ["0", "1:1", "2", "3", "4"]
+    assert got.texts == ["plain", "a record", "packed", "[a] b", ""]
+
+
+@pytest.mark.parametrize("header", ["n\tPost Body", '"post-body",n'])
+def test_a_table_among_small_text_files_is_told_by_its_header(read, write, header):
+    rows = "1\ta row" if "\t" in header else "a row,1"
+    paths = [
+        write("d/a.txt", "The body, and so on"),
+        write("d/b.txt", f"{header}\n{rows}\n"),
+        write("d/c.txt", "c"),
+    ]
+    for source in (paths, paths[0].parent):
+        assert read(source, text="post_body").texts == ["The body, and so on", "a row", "c"]
+    assert read([paths[0], write("e.txt", "n;Text\n1;a row\n")]).ids == ["a.txt", "e.txt:1"]
+
+
+def test_a_name_that_is_not_utf8(read, write, tmp_path):
+    write(os.fsdecode(b"d/caf\xe9/a.txt"), "words")
+    assert read(tmp_path / "d").table.to_pylist() == [{"id": "caf\\xe9/a.txt", "text": "words"}]
+
+
+def test_text_files_that_change_after_the_listing_are_read_whole(write, tmp_path):
+    paths = [write(f"d/{name}.txt", name * 3) for name in "abc"]
+    with start(Settings()) as runtime:
+        (partition,) = plan(tmp_path / "d", Settings(), runtime, Location(tmp_path / "w"), 1 << 24).partitions
+        paths[0].write_text("longer"), paths[2].write_text("c")
+        assert runtime.compute([partition.load()])[0].table["text"].to_pylist() == ["longer", "bbb", "c"]
+        paths[1].unlink()
+        with pytest.raises(InputError, match=r"b\.txt: it does not exist"):
+            runtime.compute([partition.load()])
+
+
 def test_a_readme_beside_tables_is_no_document(read, write, tmp_path):
     write("d/a.csv", "text\nhello\n"), write("d/README.md", "About")
     got = read(tmp_path / "d")
@@ -56,7 +112,7 @@ def test_hive_folders_are_columns_even_when_one_is_given_alone(read, write, tmp_
     whole, alone = read(tmp_path / "d"), read(tmp_path / "d/day=2027-01-02")
     row = {"id": "day=2027-01-02/city=S%C3%A3o/p.parquet:1", "text": "2027-01-02", "day": "2027-01-02"}
     assert alone.table.to_pylist() == whole.table.to_pylist()[1:] == [row | {"city": "São"}]
-    assert alone.corpus.hive_columns == ["day", "city"] and alone.corpus.unique_ids
+    assert alone.corpus.unique_ids
     assert read(tmp_path / "d", where="day=2027-01-02").ids == alone.ids
 
 
@@ -142,7 +198,7 @@ def test_invalid_utf8_in_parquet_is_named_or_set_aside(read, write, kind):
 def test_damaged_parquet_is_refused(read, write):
     whole = write("t.parquet", {"text": TEXTS}).read_bytes()
     for damaged in [whole[:-9], whole[:4] + bytes(200) + whole[204:], b"text\nhello\n"]:
-        with pytest.raises(InputError, match=r"t\.parquet is not a readable Parquet"):
+        with pytest.raises(InputError, match=r"t\.parquet is not readable Parquet"):
             read(write("t.parquet", damaged))
 
 
@@ -225,9 +281,11 @@ def test_urls(read, write, tmp_path):
     store, root = fsspec.filesystem("memory"), tmp_path.name
     store.pipe(f"/{root}/day=1/a.parquet", write("a.parquet", {"text": ["a"]}).read_bytes())
     store.pipe(f"/{root}/day=2/b.csv.gz", gzip.compress(b"text\nb\n"))
+    store.pipe({f"/{root}/day=3/c.txt": b"c", f"/{root}/day=3/d": b"d"})
     store.pipe({f"/{root}/out/_lsa-dask.model": b"", f"/{root}/out/c.txt": b"c", f"/{root}/_SUCCESS": b""})
     for source in [f"memory://{root}", f"memory://{root}/day=*", [f"memory://{root}"]]:
-        assert read(source).ids == ["day=1/a.parquet:1", "day=2/b.csv.gz:1"]
+        assert read(source).ids == ["day=1/a.parquet:1", "day=2/b.csv.gz:1", "day=3/c.txt", "day=3/d"]
+        assert read(source).texts == list("abcd")
     store.rm(f"/{root}", recursive=True)
 
 
@@ -250,7 +308,11 @@ assert not {"pandas", "pyarrow.dataset", "chardet", "clevercsv"} & set(sys.modul
     ("text", "encoding"),
     [
         ("£5 for the niño", "cp1252"),
+        ("it’s fine", "cp1252"),
         ("naïve résumé", "cp1252"),
+        ("Die Bären gehen über die Straße, und die Vögel müssen höher fliegen.", "mac-roman"),
+        ("Die Bären gehen über die Straße, und die Vögel müssen höher fliegen.", "cp850"),
+        ("Książka leży na stole, a uczniowie się śmieją, bo źle przeczytali tytuł.", "iso-8859-2"),
         ("très bien, à demain", "cp1252"),
         ("Dziękuję bardzo za pomoc", "cp1250"),
         ("Привет, как дела", "cp1251"),

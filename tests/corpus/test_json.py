@@ -170,3 +170,15 @@ def test_a_late_change_of_spelling_is_not_read_as_missing(read, write):
     path = write("t.jsonl", '{"text": "%s"}\n' % ("a" * 999) * 2200 + '{}\n{"Text": "b"}\n')
     with pytest.raises(InputError, match="line 2202: the field 'text' of earlier records is spelt 'Text'"):
         read(path)
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.json"])
+def test_a_named_field_may_first_occur_far_into_a_file(read, write, name):
+    records = [{"text": "words " * 100}] * 4000 + [{"text": "late", "Stars": 5, "by": {"who": "x"}}]
+    path = write(name, json.dumps(records) if name == "t.json" else "\n".join(map(json.dumps, records)))
+    got = read(path, keep=["stars", "by.who"], optional=["stars"])
+    assert got.table["stars"].to_pylist() == [None] * 4000 + [5] and got.table["by.who"][-1].as_py() == "x"
+    other = write("other.jsonl", '{"text": "early", "stars": 5}')
+    assert read([other, path], where="stars=5").texts == ["early", "late"]
+    with pytest.raises(InputError, match="no column 'words'"):
+        read(path, keep="words")

@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import numpy as np
 import pytest
 
 from lsa_dask.corpus import plan
@@ -14,7 +15,11 @@ TEXTS = [f"document number {i}" for i in range(300)]
 
 
 def described(got):
-    return json.loads(json.dumps([partition.describe() for partition in got.corpus.partitions]))
+    return [(json.loads(json.dumps(each.describe())), each.sources()) for each in got.corpus.partitions]
+
+
+def places(files):
+    return files["place"].to_pylist()
 
 
 @pytest.fixture
@@ -42,7 +47,7 @@ def test_only_partitions_of_changed_files_change(read, write, folder):
     new = read(folder, 3000, described(old))
     touched = {str(folder / "f.json"), str(folder / "h19.txt")}
     assert set(old.keys) & set(new.keys) == {
-        each.key for each in old.corpus.partitions if not touched & set(each.sources)
+        each.key for each in old.corpus.partitions if not touched & set(places(each.sources()))
     }
     assert new.table.to_pylist() == read(folder).table.to_pylist()
 
@@ -74,13 +79,14 @@ def test_a_cluster_reads_the_same(read, folder, client):
 
 
 def test_files_that_are_done_can_be_skipped(read, write, folder):
-    done = set(read(folder).corpus.sources.values())
+    done = read(folder).corpus.files
     changed, emptied = write("d/h3.txt", "changed"), write("d/f.json", "[]")
     new = read(folder, skip=done)
-    assert new.texts == ["changed"] and set(new.corpus.sources) == {str(changed), str(emptied)}
+    assert new.texts == ["changed"] and set(places(new.corpus.files)) == {str(changed), str(emptied)}
 
 
 def test_each_row_is_traced_to_its_file(read, folder):
     got = read(folder, 3000)
-    places = [place for batch in got.batches for place, n in batch.origins for _ in range(n)]
-    assert places == [str(folder / id_.partition(":")[0]) for id_ in got.ids]
+    pairs = zip(got.corpus.partitions, got.batches, strict=True)
+    traced = [place for each, batch in pairs for place in np.repeat(places(each.sources()), batch.origins)]
+    assert traced == [str(folder / id_.partition(":")[0]) for id_ in got.ids]

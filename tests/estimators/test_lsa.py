@@ -197,4 +197,4 @@ def test_token_lists_in_memory_and_in_dask(texts):
 def test_without_scikit_learn_the_error_gives_the_install_command():
     script = "import sys; sys.modules['sklearn'] = None; from lsa_dask import *; from lsa_dask import LSA"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'lsa-dask[sklearn]'" in done.stderr
+    assert "pip install 'scikit-learn" in done.stderr

@@ -1,8 +1,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from lsa_dask.blocks.operator import Operator, Tile
+from lsa_dask.blocks.operator import Operator
 from lsa_dask.blocks.sparse import Csr
+from lsa_dask.blocks.tiles import keep_tiles, keep_transposed
 from lsa_dask.linalg.svd import truncated_svd
 from lsa_dask.runtime import task
 
@@ -11,12 +12,15 @@ def as_csr(matrix, dtype):
     return Csr(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(dtype))
 
 
-def operator_of(runtime, matrix, dtype, n_tiles=3):
-    matrix = sp.csr_array(matrix)
-    bounds = np.linspace(0, matrix.shape[0], n_tiles + 1).astype(int)
-    parts = [matrix[bounds[i] : bounds[i + 1]] for i in range(n_tiles)]
-    nodes = runtime.persist([task(as_csr, part, dtype) for part in parts])
-    tiles = [Tile(node, part.shape[0], part.nnz) for node, part in zip(nodes, parts, strict=True)]
+def operator_of(runtime, matrix, dtype, n_tiles=3, by_columns=False):
+    stored = sp.csr_array(matrix.T if by_columns else matrix)
+    firsts, bounds = (np.linspace(0, n, n_tiles + 1).astype(int).tolist() for n in stored.shape)
+    rows = [task(as_csr, stored[firsts[i] : firsts[i + 1]], dtype) for i in range(n_tiles)]
+    tiles, _ = (
+        keep_transposed(runtime, rows, firsts, bounds, stored.nnz)
+        if by_columns
+        else keep_tiles(runtime, rows)
+    )
     return Operator(runtime, tiles, matrix.shape[1], dtype)
 
 

@@ -5,10 +5,11 @@ import scipy.sparse as sp
 from lsa_dask import arrays
 from lsa_dask.blocks import rearrange, sparse, tall
 from lsa_dask.blocks.tall import Tall
+from lsa_dask.hashing import hashes
 from lsa_dask.linalg.tsqr import orthonormalise
-from lsa_dask.matrix.keys import Keys, hashes
+from lsa_dask.matrix.keys import Keys
 from lsa_dask.runtime import task
-from tests.linalg.helpers import as_csr, whole
+from tests.linalg.helpers import as_csr, operator_of, whole
 
 
 def chunked(block, bounds):
@@ -29,7 +30,9 @@ def test_products_match_scipy(dtype, width):
     tol = 300 * np.finfo(dtype).eps
     np.testing.assert_allclose(sparse.multiply(rows, block, width), wanted, atol=tol)
     tiles = [rows.rows(0, 0), rows.rows(0, 120), rows.rows(120, 300)]
-    np.testing.assert_allclose(sparse.gram_product(tiles, block)[:, :width], matrix.T @ wanted, atol=tol)
+    panels = np.stack(np.hsplit(block, block.shape[1] // sparse.padded_width(1, dtype)))
+    found = np.hstack(list(sparse.gram_product(tiles, panels)))
+    np.testing.assert_allclose(found[:, :width], matrix.T @ wanted, atol=tol)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -44,6 +47,31 @@ def test_rearranging_matches_scipy(seed):
     wanted = a.toarray() + b.toarray() * np.isin(np.arange(20), order[:9])[:, None]
     np.testing.assert_array_equal(dense(summed, 30), wanted)
     assert len(summed.data) == np.count_nonzero(wanted)
+
+
+@pytest.mark.parametrize("by_columns", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "width"), [((2, 40), 1), ((300, 70), 16), ((20_000, 90), 37), ((50, 200), 100)]
+)
+def test_either_form_of_tile_gives_the_products(runtime, shape, width, by_columns):
+    matrix = sp.random_array(shape, density=0.04, rng=width, format="csr")
+    block = np.random.default_rng(0).standard_normal((shape[1], width))
+    operator = operator_of(runtime, matrix, np.float64, 5, by_columns)
+    chunks = chunked(block, [0, 7, shape[1]])
+    np.testing.assert_allclose(whole(runtime, operator.multiply(chunks)), matrix @ block, atol=1e-12)
+    np.testing.assert_allclose(whole(runtime, operator.gram(chunks)), matrix.T @ (matrix @ block), atol=1e-10)
+
+
+@pytest.mark.parametrize("n_tiles", [1, 300])
+def test_long_sums_stay_exact_in_either_form_of_tile(n_tiles):
+    n, row = 1_200_000, np.array([0.1, 0.7, 0.3])
+    rows = as_csr(sp.csr_array(np.tile(row, (n, 1))), np.float32)
+    tiles = [rows.rows(i, i + n // n_tiles) for i in range(0, n, n // n_tiles)]
+    gram = sparse.gram_product(tiles, np.ones((2, 3, 16), np.float32))
+    np.testing.assert_allclose(gram / (n * row.sum() * row[:, None]), 1, rtol=5e-4)
+    terms = sparse.Csc(np.zeros(n, np.int32), rows, 3)
+    product = sparse.multiply(terms, np.ones((1, 16), np.float32), 16)
+    np.testing.assert_allclose(product / (n * row[:, None]), 1, rtol=5e-4)
 
 
 def test_rechunking_keeps_the_rows(runtime):
@@ -69,7 +97,7 @@ def test_tsqr_survives_short_empty_and_deficient_chunks(runtime, dtype, case):
         "zero": np.zeros((400, 8)),
     }[case].astype(dtype)
 
-    q, r, coefficients = orthonormalise(
+    q, r, coefficients, _ = orthonormalise(
         runtime, chunked(block, bounds), [chunked(basis, bounds)], np.dtype(dtype), [0]
     )
 

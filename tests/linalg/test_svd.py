@@ -3,7 +3,8 @@ import pytest
 import scipy.sparse as sp
 
 from lsa_dask import Settings
-from lsa_dask.blocks.tall import Tall, identity
+from lsa_dask.blocks.tall import Tall, identity, noise
+from lsa_dask.linalg import krylov
 from lsa_dask.runtime import start, task
 from tests.linalg.helpers import operator_of, solve, whole
 
@@ -78,6 +79,15 @@ def test_rank_is_decided_in_float64(runtime):
     assert svd.operator.dtype == np.float64
 
 
+def test_millions_of_copies_of_a_row_do_not_swamp_float32():
+    rows = sp.csr_array(np.kron(np.eye(3), np.random.default_rng(0).uniform(0.3, 1.3, 3)))
+    copies = np.array([4_000_000, 500_000, 1000])
+    with start(Settings(workers=1)) as runtime:
+        svd = solve(runtime, rows[np.arange(3).repeat(copies)], 2)
+    assert svd.operator.dtype == np.float32
+    assert worst_error(svd.values, np.linalg.norm(rows.data[:3]) * copies**0.5) <= 1e-3
+
+
 def test_a_zero_matrix_has_no_components(runtime):
     assert len(solve(runtime, sp.csr_array((900, 800)), 5).values) == 0
 
@@ -111,3 +121,17 @@ def test_a_cluster_gives_the_values_of_threads(runtime, client):
     with start(Settings(scheduler=client.scheduler.address)) as remote:
         on_cluster = solve(remote, matrix, 20).values
     np.testing.assert_array_equal(on_cluster, solve(runtime, matrix, 20).values)
+
+
+@pytest.mark.parametrize("width", [16, 128])
+@pytest.mark.parametrize("first", [1, 5, 100])
+def test_sweeps_are_left_out_only_while_the_basis_stays_orthogonal(runtime, width, first):
+    values = np.append(first, np.arange(2.0, 5001) ** -0.1)
+    operator = operator_of(runtime, sp.diags_array(values), np.float32)
+    space, skipped = krylov.begin(operator, noise([0, 2000, 5000], width, np.float32, [0]), [1]), 0
+    for _ in range(9):
+        space = krylov.grow(operator, space, [2], most_drift=1e-4)
+        skipped += space.drift[1] > 0
+    basis = np.hstack([whole(runtime, block) for block in space.basis])
+    np.testing.assert_allclose(basis.T @ basis, np.eye(space.size), atol=1e-4)
+    assert (skipped > 0) == (first < 100)

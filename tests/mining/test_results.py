@@ -1,11 +1,13 @@
 """What holds for all three analyses."""
 
+import json
 import shutil
 
 import duckdb
 import numpy as np
 import pandas as pd
 import polars
+import pyarrow.parquet as pq
 import pytest
 
 import lsa_dask
@@ -132,6 +134,34 @@ def test_results_of_another_model_are_refused(corpus, saved, tmp_path):
         other.load_result(other.path)
     with pytest.raises(InputError, match="does not exist"):
         other.load_result(tmp_path / "nothing")
+
+
+def rewrite_manifest(folder, **changes):
+    file = folder / "manifest.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+@pytest.mark.parametrize("name", ["topics", "clusters", "classes"])
+def test_a_result_in_a_later_format_is_refused(model, saved, tmp_path, name):
+    rewrite_manifest(folder := shutil.copytree(str(saved[name].folder), tmp_path / name), format_version=2)
+    uses = [model.load_result, lambda path: model.transform(["t0w0"], tmp_path / "out", with_=path)]
+    for use in uses + [lambda path: model.topics(from_=path)] * (name == "topics"):
+        with pytest.raises(InputError, match="format_version 2"):
+            use(folder)
+
+
+def test_a_job_that_another_release_finished_is_not_repeated(model, tmp_path):
+    model.cluster(3, tmp_path / "out")
+    rewrite_manifest(tmp_path / "out", version="0.0.1")
+    assert model.cluster(3, tmp_path / "out").info()["version"] == "0.0.1"
+
+
+def test_a_file_of_vectors_with_other_rows_is_refused(model, tmp_path):
+    first = min((shutil.copytree(model.path, tmp_path / "model") / "documents").iterdir())
+    damaged = lsa_dask.load(tmp_path / "model")
+    pq.write_table(pq.read_table(first)[1:], first)
+    with pytest.raises(InputError, match=r"rows, not .* Restore it"):
+        damaged.cluster(3)
 
 
 def test_an_earlier_result_is_replaced_only_on_request(model, tmp_path):

@@ -69,6 +69,20 @@ def test_the_rotation_ends_where_no_turn_of_two_columns_helps(seed):
     )
 
 
+@pytest.mark.parametrize("n", [1, 2, 7])
+def test_fourth_moments_give_the_sums_of_any_rotation(n):
+    rng = np.random.default_rng(n)
+    rows, rotation = rng.standard_normal((5000, n), np.float32), np.linalg.qr(rng.standard_normal((n, n)))[0]
+    loadings = rows @ rotation
+    expected = [loadings.T @ loadings**3, (loadings**2).T @ loadings**2]
+    np.testing.assert_allclose(varimax.turned(varimax.fourth_moments(rows), rotation), expected, atol=0.05)
+
+
+def test_many_topics_are_rotated_pass_by_pass_to_the_same_end(model, saved, monkeypatch):
+    monkeypatch.setattr(varimax, "FEW_COLUMNS", 5)
+    np.testing.assert_allclose(model.topics(6).scorer.rotation, saved["topics"].scorer.rotation, atol=1e-4)
+
+
 def test_the_rotation_leaves_a_symmetric_start():
     axes = np.array([[1, 1], [1, 1], [1, -1], [1, -1]]) / 2
     np.testing.assert_allclose(np.abs(axes @ rotate(axes).matrix).min(axis=1), 0, atol=1e-4)

@@ -17,9 +17,9 @@ def parsed(monkeypatch):
     """Called, it gives the folders of the files whose rows were read since the last call."""
     folders, read = set(), formats.read
 
-    def recording(pieces, work):
-        folders.update(piece.file.location.parent.name for piece in pieces)
-        return read(pieces, work)
+    def recording(files, pieces, work):
+        folders.update(file.location.parent.name for file in files)
+        return read(files, pieces, work)
 
     def taken():
         found = sorted(name.removeprefix("date=2025-01-") for name in folders)

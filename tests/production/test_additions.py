@@ -1,5 +1,7 @@
 """`transform` into an output that exists."""
 
+import json
+import random
 import shutil
 
 import duckdb
@@ -170,3 +172,31 @@ def test_a_second_list_of_texts_is_asked_for_ids(tmp_path):
     with pytest.raises(lsa_dask.InputError, match="ids of your own"):
         model.transform(texts(3, 2), out)
     assert model.transform(dict(enumerate(texts(3, 2), 3)), out)["counts"]["total_documents"] == 5
+
+
+def test_a_folder_of_text_files_that_come_change_and_go(tmp_path):
+    rng, words = random.Random(0), ["ant", "bee", "cat", "dog", "elk", "fox"]
+    model = lsa_dask.fit([" ".join(rng.sample(words, 3)) for _ in range(20)], tmp_path / "m", k=2)
+    folder, latest = tmp_path / "texts", {}
+    folder.mkdir()
+    for night in range(5):
+        names = [f"{number}.txt" for number in rng.sample(range(25), 9)]
+        (folder / names.pop()).unlink(missing_ok=True)
+        for name in names:
+            latest[name] = " ".join(rng.sample(words, 3)) + "." * night
+            (folder / name).write_text(latest[name])
+        result = model.transform(folder, tmp_path / "out", shard_size=200)
+        assert result["counts"]["documents"] == len(names)
+        table = pq.read_table(tmp_path / "out/documents")
+        assert sorted(zip(*table.select(["id", "snippet"]).to_pydict().values(), strict=True)) == sorted(
+            latest.items()
+        )
+
+
+def test_an_output_from_before_format_1_is_not_added_to(model, out):
+    model.transform({"id": ["a"], "text": ["one"]}, out)
+    manifest = out / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": "0.1.0"}))
+    with pytest.raises(lsa_dask.InputError, match=r"before format 1.*--overwrite"):
+        model.transform({"id": ["b"], "text": ["two"]}, out)
+    assert rows(out)["id"].to_pylist() == ["a"]

@@ -4,10 +4,15 @@ import os
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import lsa_dask
+from lsa_dask import Settings
 from lsa_dask.pipeline import checkpoints
+from lsa_dask.runtime import start
+from lsa_dask.storage import Location
 from tests.acceptance.support import snapshot
+from tests.linalg.helpers import solve
 from tests.production.support import At, assert_same_space, fit_until, texts, write_day, written
 
 EXACT = {"k": 12, "tol": 1e-6, "shard_size": "25kB"}
@@ -38,6 +43,16 @@ def test_shards_and_passes_are_reused(tmp_path, parsed, n_words, refresh):
     assert model.id == whole.id
     np.testing.assert_array_equal(written(model)[1], written(whole)[1])
     assert not (tmp_path / "model/_running").exists()
+
+
+def test_a_solve_that_had_started_again_in_float64_resumes(tmp_path):
+    matrix = sp.diags_array(np.append(100, np.arange(2.0, 2001) ** -0.3))
+    with start(Settings(workers=2)) as runtime:
+        runs = [checkpoints.FolderCheckpoints(runtime, Location(tmp_path)) for _ in range(2)]
+        first, again = (solve(runtime, matrix, 20, checkpoints=each) for each in runs)
+    assert {file.stem for file in tmp_path.glob("*.npz")} == {"float32-16", "float64-16"}
+    assert runs[1].resumed_passes == first.passes
+    np.testing.assert_array_equal(again.values, first.values)
 
 
 def test_a_rerun_with_other_resources(lake, tmp_path):

@@ -1,14 +1,14 @@
 """The command, the plots and the notebook summary."""
 
+import os
 import re
-import shlex
-import shutil
 from html import escape
 from xml.etree import ElementTree
 
 import pytest
 
 from lsa_dask import InputError
+from lsa_dask.report import bundle
 from tests.report.support import SAMPLES, SHOWN, embedded
 
 
@@ -97,10 +97,35 @@ def test_users_text_stays_text_in_pictures_and_notebooks(awkward):
     assert "\x1b" not in summary
 
 
-def test_the_examples_in_the_docs_run(cli, tmp_path):
-    shutil.copytree(SAMPLES, "data_samples")
-    page = (SAMPLES.parent / "docs" / "report.md").read_text("utf-8")
-    for command in re.findall(r"^lsa-dask (.*)", page, re.MULTILINE):
-        assert cli(*shlex.split(command)).status == 0, command
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert {"report.html", "map.png"} <= {file.name for file in (tmp_path / "out").iterdir()}
+def test_vega_is_bundled_once_and_needs_no_cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    script = bundle.vega()
+    assert "vegaEmbed" in script
+    monkeypatch.setattr(bundle, "_bundled", lambda: "afresh")
+    assert bundle.vega() == script
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert bundle.vega() == "afresh"
+
+
+@pytest.mark.parametrize("fault", ["empty", "cut", "foreign"])
+def test_a_damaged_or_foreign_bundle_is_not_embedded(tmp_path, monkeypatch, fault):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(bundle, "_bundled", lambda: "the first script")
+    bundle.vega()
+    [file] = (tmp_path / "lsa-dask").iterdir()
+    if fault == "foreign":
+        monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    else:
+        file.write_bytes(file.read_bytes()[: 0 if fault == "empty" else -6])
+    monkeypatch.setattr(bundle, "_bundled", lambda: "afresh")
+    assert bundle.vega() == "afresh"
+
+
+def test_no_cache_is_kept_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", "cache")
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)  # as for a user who has no home
+    monkeypatch.setattr(bundle, "_bundled", lambda: "afresh")
+    assert bundle.vega() == "afresh"
+    assert not list(tmp_path.iterdir())

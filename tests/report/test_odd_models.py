@@ -3,11 +3,12 @@
 import datetime
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import lsa_dask
-from lsa_dask.report import colours
+from lsa_dask.report import colours, survey
 from tests.report.support import BANKS, embedded, signals
 
 
@@ -66,6 +67,19 @@ def test_kept_columns_of_any_type_and_huge_ids(tmp_path):
     assert {row["name"] for row in spec["data"][0]["values"] if not row["term"]} == set(map(str, ids))
 
 
+def test_dates_past_the_year_9999_and_columns_named_like_analyses(tmp_path):
+    days = pa.array([0, 0, 3_000_000, None], pa.int32()).cast(pa.date32())
+    kept = {"day": days, "cluster": list("xxyy"), "topic": list("pqpq")}
+    table = pa.table({"text": ["a b", "b c", "c d", "d d"], **kept})
+    page_of(tmp_path, table, preset="raw", keep=list(kept))
+    colourings = signals(embedded(tmp_path / "page.html")["figures"]["map"])["colourings"]
+    keys = {each["name"]: [entry["label"] for entry in each["key"]] for each in colourings}
+    assert len(keys) == len(colourings)
+    assert set(keys["day"]) == {"1970-01-01", "10183-09-21", "missing"}
+    assert keys["cluster"] == ["x", "y"]
+    assert keys["cluster (computed)"][0].startswith("1: ")
+
+
 def test_a_model_and_its_page_on_s3(banks, s3, tmp_path):
     options, url = s3.storage_options, f"{s3.url}/page.html"
     s3.fs.put(f"{banks.path}/", f"{s3.name}/model", recursive=True)
@@ -80,3 +94,12 @@ def test_a_model_and_its_page_on_s3(banks, s3, tmp_path):
     banks.report(tmp_path / "local.html")
     assert embedded(tmp_path / "remote.html") == embedded(tmp_path / "local.html")
     assert options["secret"].encode() not in page
+
+
+@pytest.mark.parametrize("n_rows", [0, 5, 64, 1000, 1024])
+def test_the_leading_rows_are_those_of_a_full_sort_ties_included(n_rows):
+    values = np.random.default_rng(n_rows).normal(size=(n_rows, 6)).round(1).astype(np.float32)
+    values[:, 0], values[:, 1] = 1, np.sort(values[:, 1])
+    _, _, found = survey._extremes(values, 4)
+    sides = [sign * column for column in values.T for sign in (1, -1)]
+    assert found == [sorted((-v, row) for row, v in enumerate(side.tolist()) if v > 0)[:4] for side in sides]

@@ -9,7 +9,6 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from tests.acceptance.support import DEMO
 from tests.retrieval.oracle import make_texts
 
 
@@ -156,12 +155,3 @@ def test_a_search_imports_nothing_heavy(model):
         [sys.executable, "-c", script, "search", model.path, "w1"], capture_output=True, check=True
     )
     assert not {"pandas", "sklearn", "distributed", "dask.array"} & set(json.loads(done.stderr))
-
-
-def test_the_benchmark_runs_and_agrees_with_gensim(tmp_path, capsys):
-    pytest.importorskip("gensim")
-    from benchmarks.search import main
-
-    pq.write_table(pyarrow.csv.read_csv(DEMO), tmp_path / "demo.parquet")
-    main(["demo", "--corpora", str(tmp_path), "--queries", "20", "--repeats", "1"])
-    assert "20 queries, gensim" in capsys.readouterr().out

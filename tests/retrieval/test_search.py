@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -205,6 +206,45 @@ def test_documents_that_were_transformed_again_are_listed_once(model, texts, tmp
         assert len(found) == len(expected)
         assert {int(hit["id"]): hit["score"] for hit in found} == pytest.approx(expected, abs=1e-5)
         assert all((hit["folder"] == model.path) == (int(hit["id"]) < 100) for hit in found)
+
+
+def test_copies_count_once_in_the_blend(model, texts, tmp_path):
+    added = make_texts(30, seed=1)
+    model.transform(pa.table({"id": range(150, 430), "text": texts[150:] + added}), tmp_path / "new")
+    oracle = Oracle(texts, 7, added)
+    like = {row: score for row, score in enumerate(oracle.blend(texts[203], own=203)) if row != 203}
+    for cache in (False, True, True):  # the last time from memory
+        how = {"in_": tmp_path / "new", "cache": cache}
+        assert_top(model.search("w3 w80 only0x393", 99, **how), oracle.blend("w3 w80 only0x393"), 99)
+        assert_top(model.similar(doc=203, n=99, **how), like, 99)
+
+
+def test_a_loaded_model_sees_what_an_output_has_gained(fit, tmp_path):
+    model = fit(PETS, k=2)
+    for number in (10, 11):
+        model.transform(pa.table({"id": [number], "text": ["Zebras chase cats."]}), tmp_path / "new")
+        for _ in range(2):
+            assert ids(model.search("zebras", in_=tmp_path / "new")) == list(range(10, number + 1))
+
+
+def test_what_is_in_memory_is_searched_without_a_job(fit, texts, monkeypatch):
+    model = fit(texts, k=7, shard_size="8kB", **PLAIN)
+    calls = [
+        lambda: model.search(QUERIES[1]),
+        lambda: model.similar(term="w2"),
+        lambda: model.similar(term="w2", to="documents", mode="lsa"),
+        lambda: model.similar(doc=5),
+        lambda: model.similar(doc=5, to="terms"),
+    ]
+    first = [call() for call in calls]
+    monkeypatch.delattr("lsa_dask.analysis.retrieval.searcher.start")
+    with ThreadPoolExecutor(4) as callers:
+        assert list(callers.map(lambda call: call(), calls * 8)) == first * 8
+
+
+def test_a_kept_date_that_python_cannot_hold_is_shown_as_text(fit):
+    days = pa.array([3_000_000] * len(PETS), pa.int32()).cast(pa.date32())
+    assert fit(PETS, {"day": days}, k=2, keep=["day"]).search("fell")[0]["day"] == "10183-09-21"
 
 
 @pytest.mark.parametrize("unit", ["document", "sentence"])

@@ -12,6 +12,7 @@ from lsa_dask import InputError, Settings
 from lsa_dask.runtime import Stream, start, task, tree
 from lsa_dask.runtime.budget import INTERPRETER, Budget
 from lsa_dask.runtime.graph import to_dask
+from lsa_dask.runtime.scratch import Scratch
 from lsa_dask.runtime.spill import Spill, fetch
 
 
@@ -123,3 +124,14 @@ def test_a_graph_sent_in_slices_runs_each_task_once(client, monkeypatch):
             [task(bytes.hex, draw) for draw in draws], [task(bytes.hex, d) for d in draws]
         )
         assert runtime.compute([tree("".join, kept)]) == ["".join(fetched)]
+
+
+def test_scratch_memory_is_lent_again_only_when_no_view_of_it_is_left():
+    scratch = Scratch()
+    scratch.largest = 1000
+    view = scratch.lend(800)[8:].view(np.float32).reshape(2, -1)[0]
+    address = view.ctypes.data - 8
+    other = scratch.lend(800)
+    assert not np.shares_memory(view, other)
+    del view
+    assert scratch.lend(800).ctypes.data == address

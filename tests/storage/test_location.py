@@ -6,12 +6,15 @@ import sys
 import threading
 import traceback
 import zipfile
+from itertools import compress
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from lsa_dask import InputError
+from lsa_dask import InputError, arrays
 from lsa_dask.storage import Location, MissingError, StorageError, read_table, redact, write_table
+from lsa_dask.storage.bulk import read_files
 from tests.s3_server import free_port
 
 
@@ -170,6 +173,18 @@ def test_an_unreachable_store_is_not_a_missing_file(s3):
 def test_a_missing_driver_gives_the_install_command():
     code = "import sys; sys.modules['s3fs'] = None; import lsa_dask.storage as s; s.Location('s3://b/a').fs"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'lsa-dask[s3]'" in result.stderr
+    assert "pip install 's3fs" in result.stderr
     with pytest.raises(InputError, match="unknown protocol s33://"):
         Location("s33://b/a").exists()
+
+
+def test_many_files_are_read_at_once_unless_their_size_has_changed(root):
+    contents = [b"%d" % number * number for number in range(40)]
+    for number, content in enumerate(contents):
+        (root / str(number)).write_bytes(content)
+    sizes = np.array(list(map(len, contents)))
+    sizes[[3, 5, 7]] = 2, 6, -1
+    urls = arrays.from_strings([(root / str(number)).url for number in range(40)])
+    data, is_read = read_files(urls, sizes, [root.storage_options] * 40)
+    assert np.flatnonzero(~is_read).tolist() == [3, 5, 7]
+    assert list(compress(arrays.to_bytes(data), is_read)) == list(compress(contents, is_read))

@@ -179,3 +179,19 @@ def test_a_commit_on_s3_lists_and_deletes_in_bulk(s3):
     assert calls.count("CopyObject") == 2 * 101
     assert len(calls) < 2 * 150
     assert len(root.files()) == 102
+
+
+def test_an_output_among_the_files_of_another_is_refused(tmp_path):
+    model = Location(tmp_path / "model")
+    with claim(model, "model") as out:
+        (file := out.stage("documents/part.parquet")).location.write_bytes(b"rows")
+        out.commit({}, [file])
+    (tmp_path / "link").symlink_to(tmp_path / "model/state")
+    before = model.files()
+    for name in ["model/documents/x", "model/terms", "model/_running/work/x", "link/x"]:
+        with pytest.raises(InputError, match="of the output"), claim(Location(tmp_path / name), "topics"):
+            pass
+    assert model.files() == before
+    for name in ["model/topics", "elsewhere/documents/x"]:
+        with claim(Location(tmp_path / name), "topics") as out:
+            assert out.commit({}, [])["kind"] == "topics"

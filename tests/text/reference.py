@@ -92,6 +92,14 @@ def rows(counts):
     return result
 
 
+def spellings(counts):
+    forms = [
+        sum((Counter({entry["form"]: entry["count"]}) for entry in entries), Counter())
+        for entries in counts.forms.to_pylist()
+    ]
+    return dict(zip(counts.terms.to_pylist(), forms, strict=True))
+
+
 def sequences(texts, lexicon):
     """Each row's terms in order, after checking that the counts agree with them."""
     counts = count(texts if isinstance(texts, pa.Array) else pa.array(texts), lexicon, ordered=True)

@@ -2,8 +2,10 @@
 
 import os
 import random
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsa_dask import arrays
-from lsa_dask.text import Lexicon, count, machine
+from lsa_dask import arrays, machine
+from lsa_dask.text import Lexicon, count
 from tests.text.reference import rows, sequences, sklearn_tokens, word_tokens
 
 REFERENCES = {"words": word_tokens, "sklearn": sklearn_tokens}
@@ -95,7 +97,27 @@ def test_bounds_checks_cover_the_machine_operations():
 def test_all_again_with_bounds_checks(tmp_path):
     # A cached kernel would come back without its checks.
     env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    files = [__file__, __file__.replace("test_kernel", "test_lists")]
+    files = [__file__.replace("test_kernel", f"test_{name}") for name in ("kernel", "lists", "forms")]
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *files]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.skipif(bool(os.environ.get("NUMBA_BOUNDSCHECK")), reason="once is enough")
+def test_an_edit_to_another_file_reaches_a_cached_kernel(tmp_path):
+    package = Path(arrays.__file__).parent
+    shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    script = """
+from lsa_dask import arrays
+from lsa_dask.text.tokens import describe
+print(describe(arrays.from_strings(["abc"]), "words")[0][0])
+"""
+
+    def length():
+        return int(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path))
+
+    assert length() == 3
+    assert list(tmp_path.rglob("*describe*.nbi")) or "NUMBA_CACHE_DIR" in os.environ
+    with (tmp_path / package.name / "text" / "characters.py").open("a") as source:
+        source.write("WIDE = ALPHABETIC\n")
+    assert length() == 6

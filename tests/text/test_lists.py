@@ -9,14 +9,9 @@ import pytest
 
 from lsa_dask import InputError
 from lsa_dask.text import count
-from tests.text.reference import lexicon, rows, sequences, terms
+from tests.text.reference import lexicon, rows, sequences, spellings, terms
 
 PAIRS = pa.list_(pa.struct([("term", pa.string()), ("count", pa.float64())]))
-
-
-def spellings(counts):
-    forms = [{entry["form"]: entry["count"] for entry in entries} for entries in counts.forms.to_pylist()]
-    return dict(zip(counts.terms.to_pylist(), forms, strict=True))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -66,7 +61,7 @@ def test_synonyms_chain_and_may_be_phrases():
     counts = count(pa.array(["automobiles, an auto, cars; the U.S. or United States 2 two"]), rules)
     assert spellings(counts) == {
         "car": {"automobiles": 1, "auto": 1, "cars": 1},
-        "united states": {"u.s": 1, "united states": 1},
+        "unit state": {"u.s": 1, "united states": 1},
         "two": {"2": 1, "two": 1},
     }
     assert terms("auto bus", synonyms={"auto": "car"}, start_words=["car"], stem=False) == ["car"]
@@ -77,7 +72,7 @@ def test_phrases():
     texts = ["The bank of America's interest rates", "New York Times, new york new", "york", "学人工智能"]
     assert sequences(texts, rules) == [
         ["bank of america", "interest rate"],
-        ["new york times", "new york", "new"],
+        ["new york time", "new york", "new"],
         ["york"],
         ["学", "学人", "人工智能"],
     ]

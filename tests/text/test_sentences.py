@@ -46,6 +46,18 @@ def test_other_languages():
     assert split(["Er kam bzw. Sie kam. Gut."], "de") == [["Er kam bzw. Sie kam.", "Gut."]]
 
 
+@pytest.mark.parametrize("space", "\xa0\u2009\u3000")
+def test_wide_space_before_a_full_stop(space):
+    assert split([f"Plan A{space}. Then we go."]) == [
+        [part.replace(" .", f"{space}.") for part in split(["Plan A . Then we go."])[0]]
+    ]
+
+
+def test_long_texts_of_many_paragraphs():
+    parts = [f"Paragraph {n} ends hére." for n in range(3000)]
+    assert split(["\n\n".join(parts)]) == [parts]
+
+
 def test_long_texts_have_no_seams():
     parts = [f"Mr. É said 'go' {n} times." for n in range(20_000)]
     parts[5000] = "Very " * 20_000 + "long."
@@ -54,7 +66,7 @@ def test_long_texts_have_no_seams():
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
-    st.lists(st.sampled_from([*".!?。 \n\r\"'(é1A", "Dr. ", "\n\n"]) | st.characters(codec="utf-8")).map(
+    st.lists(st.sampled_from([*".!?。 \n\r\"'(é1A\xa0", "Dr. ", "\n\n"]) | st.characters(codec="utf-8")).map(
         "".join
     ),
     st.sampled_from(["en", "de", "ja", "el", "ru", "st"]),

@@ -17,7 +17,7 @@ from lsa_dask import InputError
 from lsa_dask.text import Lexicon, count
 from lsa_dask.text.forms import MAX_TOKEN
 from lsa_dask.text.languages import STEMMED, language_name, stop_list
-from tests.text.reference import lexicon, rows, terms
+from tests.text.reference import lexicon, rows, spellings, terms
 
 RAW = {"language": "none", "min_length": 1, "keep_numbers": True}
 SKLEARN = {"tokenizer": "sklearn", "language": "none", "keep_numbers": True}
@@ -67,7 +67,7 @@ def test_defaults_stem_and_report_what_they_drop():
     text = "The banks' bank, a Bank’s banking: it's not 42, mining 0x3fe"
     counts = count(pa.array([text, None, "", "of the"]), lexicon())
     assert rows(counts) == [{"bank": 4, "not": 1, "mine": 1, "0x3fe": 1}, {}, {}, {}]
-    assert {f["form"]: f["count"] for f in counts.forms[0].as_py()} == {"banks": 1, "bank": 2, "banking": 1}
+    assert spellings(counts)["bank"] == {"banks": 1, "bank": 2, "banking": 1}
     dropped = {reason: sorted(forms.to_pylist()) for reason, forms in counts.dropped.items()}
     assert dropped == {"min_length": ["a"], "numbers": ["42"], "stop_words": ["it", "of", "the"]}
     assert (counts.indptr.dtype, counts.indices.dtype, counts.counts.dtype) == (np.int64, np.int32, np.int32)

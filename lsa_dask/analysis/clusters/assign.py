@@ -10,7 +10,7 @@ import numpy as np
 
 from lsa_dask.jit import kernel
 
-_SLAB_BYTES = 256 << 10
+_SLAB_BYTES = 512 << 10
 
 
 class Assignment(NamedTuple):

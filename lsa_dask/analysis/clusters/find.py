@@ -72,8 +72,13 @@ def _find(job: Analysis, n: int | None, seed: int) -> Findings:
 
 
 def _read(ref: PartRef) -> Vectors:
+    """Only the rows with terms, which move up in place: a copy would double the memory."""
     values, has_terms = read_directions(ref)
-    return Vectors(values if has_terms.all() else values[has_terms], has_terms)
+    rows = np.flatnonzero(has_terms)
+    for first in range(0, len(rows) if len(rows) < len(values) else 0, 1024):
+        some = rows[first : first + 1024]
+        values[first : first + len(some)] = values.take(some, axis=0)
+    return Vectors(values[: len(rows)], has_terms)
 
 
 def _start(job: Analysis, chunks: Sequence[Node], n: int | None, seed: int) -> tuple[np.ndarray, Any]:
@@ -115,7 +120,7 @@ def _describe(job: Analysis, placed: list[Node], scorer: ClusterScorer) -> tuple
     writes = job.write_documents([task(scorer.table, node) for node in placed])
     tallies, (((sizes, cosines), best), *_) = runtime.run(tallies, [typical, *writes])
     terms = describe.descriptive_terms(job, tallies, sizes)
-    documents = leaders.describe_documents(runtime, job.refs, best, job.sentences)
+    documents = leaders.describe_documents(runtime, job.refs, best, job.keys)
     lengths = np.linalg.norm(scorer.centres, axis=1)
     clusters = [
         {

@@ -93,12 +93,12 @@ def chosen_count(silhouettes: dict[int, float]) -> int:
 def silhouette(rows: np.ndarray, centres: np.ndarray) -> float:
     """By cosine distance, whose mean over a cluster needs only the cluster's sum."""
     (labels, _), totals = assign.reassign(rows, None, centres, np.zeros(0))
-    sizes, own = totals[:, -1], (np.arange(len(rows)), labels)
+    sizes, own = totals[:, -1], (labels, np.arange(len(rows)))
     means = totals[:, :-1] / np.maximum(sizes, 1)[:, None]
-    distances = np.maximum(1 - rows @ means.astype(np.float32).T, 0)
-    inside = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
-    distances[own] = distances[:, sizes == 0] = 2
-    outside = distances.min(axis=1)
+    cosines = means.astype(np.float32) @ rows.T
+    inside = np.maximum(1 - cosines[own], 0) * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
+    cosines[own] = cosines[sizes == 0] = -1
+    outside = np.maximum(1 - cosines.max(axis=0), 0)
     widths = (outside - inside) / np.maximum(np.maximum(inside, outside), SAME)
     return float(np.mean(widths * (sizes[labels] > 1)))
 

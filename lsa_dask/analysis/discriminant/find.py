@@ -90,12 +90,15 @@ def _usable(vectors: Vectors, rows: Labelled, classes: pa.Array, fold: int) -> t
     """The fold's rows that have both terms and a label, and their classes."""
     wanted = vectors.has_terms & arrays.present(rows.labels) & (rows.folds == fold)
     codes = pc.index_in(rows.labels.filter(arrays.to_arrow(wanted)), classes)
-    return vectors.values[wanted], arrays.to_numpy(codes, np.int32)
+    return np.flatnonzero(wanted), arrays.to_numpy(codes, np.int32)
 
 
 def _sums(vectors: Vectors, rows: Labelled, classes: pa.Array, n_folds: int) -> np.ndarray:
     return np.stack(
-        [fisher.sums_of(*_usable(vectors, rows, classes, f), len(classes)) for f in range(n_folds)]
+        [
+            fisher.sums_of(vectors.values, *_usable(vectors, rows, classes, f), len(classes))
+            for f in range(n_folds)
+        ]
     )
 
 
@@ -128,8 +131,10 @@ def _confusion(vectors: Vectors, rows: Labelled, classes: pa.Array, judges: Judg
     """How often each cell, numbered row by row, occurs."""
     found: Counter[int] = Counter()
     for fold, judge in judges.items():
-        values, codes = _usable(vectors, rows, classes, fold)
-        cells, counts = np.unique(codes * len(classes) + judge.predict(values), return_counts=True)
+        places, codes = _usable(vectors, rows, classes, fold)
+        cells, counts = np.unique(
+            codes * len(classes) + judge.predict(vectors.values, places), return_counts=True
+        )
         found.update(dict(zip(cells.tolist(), counts.tolist(), strict=True)))
     return found
 

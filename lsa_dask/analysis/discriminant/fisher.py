@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SLAB_ROWS = 2048
+_SLAB_ROWS = 512
 # Below this share of the mean variance, a direction's scatter is rounding noise.
 _SINGULAR = 1e-8
 SHRINKAGE = 0.1
@@ -22,14 +22,15 @@ class Fisher(NamedTuple):
     shrunk: bool
 
     def project(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.mean) @ self.axes
+        return rows.astype(np.float64) @ self.axes - self.mean @ self.axes
 
     def evidence(self, projected: np.ndarray) -> np.ndarray:
         """Each class's log posterior, up to a constant for the row."""
         return projected @ self.means.T + (np.log(self.priors) - np.sum(self.means**2, axis=1) / 2)
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        best = [self.evidence(self.project(rows[slab])).argmax(axis=1) for slab in slabs(len(rows))]
+    def predict(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The class of each of those rows."""
+        best = [self.evidence(self.project(vectors[rows[slab]])).argmax(axis=1) for slab in slabs(len(rows))]
         return self.classes[np.concatenate([np.zeros(0, np.int64), *best])]
 
 
@@ -37,14 +38,14 @@ def slabs(n_rows: int) -> list[slice]:
     return [slice(start, start + _SLAB_ROWS) for start in range(0, n_rows, _SLAB_ROWS)]
 
 
-def sums_of(rows: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
+def sums_of(vectors: np.ndarray, rows: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
     """A row for each class with its sum and then its size, over k rows with Σ x xᵀ."""
-    k = rows.shape[1]
+    k = vectors.shape[1]
     sums, order = np.zeros((n_classes + k, k + 1)), np.argsort(codes, kind="stable")
     for slab in slabs(len(rows)):
-        values = rows[order[slab]].astype(np.float64)
-        classes, starts = np.unique(codes[order[slab]], return_index=True)
-        sums[classes, :k] += np.add.reduceat(values, starts)
+        values = vectors[rows[order[slab]]].astype(np.float64)
+        classes, places = np.unique(codes[order[slab]], return_inverse=True)
+        sums[classes, :k] += (places == np.arange(len(classes))[:, None]) @ values
         sums[n_classes:, :k] += values.T @ values
     sums[:n_classes, k] = np.bincount(codes, minlength=n_classes)
     return sums

@@ -52,7 +52,15 @@ class BatchSearch:
                     writer.write_table(table)
             self._check(output)  # the search may have been long
 
-        output.write_with(write_all)
+        if output.is_local:
+            output.write_with(write_all)
+        else:
+            # An object store takes it in one upload, and until then it would have to stay in memory.
+            with temporary_folder(self.settings.work_dir) as scratch:
+                (file := scratch / "hits.parquet").write_with(write_all)
+                with output.explained("write"):
+                    output.make_parent()
+                    output.fs.put_file(file.path, output.path)
         return {"model_id": self.collection.model.id, "output": str(output), "counts": self.counts}
 
     def _check(self, output: Location) -> None:

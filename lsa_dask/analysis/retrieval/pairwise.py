@@ -9,10 +9,9 @@ from lsa_dask.analysis.retrieval import words
 from lsa_dask.analysis.retrieval.collection import Collection
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.matrix.frame import unit
-from lsa_dask.matrix.keys import Keys
 from lsa_dask.matrix.projection import Subspace
 from lsa_dask.matrix.weights import Weighting, weigh
-from lsa_dask.runtime import task
+from lsa_dask.runtime import constant, task
 
 
 class Similarity(NamedTuple):
@@ -27,7 +26,7 @@ def pairwise(collection: Collection, ids: Sequence[Any]) -> Similarity:
     what = f"the similarities of {len(ids):,} documents"
     collection.runtime.budget.require(24 * len(ids) ** 2, what, "choose fewer")
     bags, _ = words.stored_bags(collection, [versions[-1] for versions in collection.find(ids)])
-    space = words.subspace(collection, bags.keys, task(Keys._make, bags.keys))
+    space = words.subspace(collection, bags.keys, constant(bags.keys))
     [(before, after)] = collection.runtime.compute([task(_cosines, space, bags.counts)])
     return Similarity(list(ids), before, after)
 

@@ -1,27 +1,27 @@
 """Ranks a collection's documents for queries, by the cosine alone or blended with lexical evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lsa_dask import arrays, text
-from lsa_dask.analysis.documents import PartRef, read_directions
+from lsa_dask.analysis.documents import PartRef, Vectors, direction_slabs, read_directions
 from lsa_dask.analysis.retrieval import kernels, lexical, words
 from lsa_dask.analysis.retrieval.collection import Collection
 from lsa_dask.analysis.retrieval.copies import earlier_copies
-from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank
+from lsa_dask.analysis.retrieval.ranking import NO_POSTINGS, Candidates, Queries, Ranking, merge, rank
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.analysis.retrieval.words import Bags
 from lsa_dask.blocks import sparse
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.corpus.columns import listed
 from lsa_dask.errors import InputError
+from lsa_dask.hashing import hashes
 from lsa_dask.matrix.frame import unit
-from lsa_dask.matrix.keys import Keys, hashes
 from lsa_dask.matrix.projection import Subspace
-from lsa_dask.runtime import Node, task, tree
+from lsa_dask.runtime import constant, task, tree
 from lsa_dask.runtime.progress import log
 
 Hit = dict[str, Any]
@@ -79,40 +79,23 @@ def rank_documents(
     collection: Collection, bags: Bags, n: int, blend: bool, own: Own | None = None
 ) -> tuple[Ranking, np.ndarray]:
     """The ranking, and which of the keys were of use."""
-    shelf, keys = collection.shelf, task(Keys._make, bags.keys)
+    shelf, keys, copies = collection.shelf, constant(bags.keys), earlier_copies(collection)
     space = words.subspace(collection, bags.keys, keys)
-    postings = lexical_evidence(collection, keys) if blend else {}
+    postings: dict[Any, Any] = {}
     if blend:
+        postings, size = lexical.evidence(collection, keys, copies)
         df = tree(sum, [task(getattr, node, "row_lengths") for node in postings.values()])
         df = task(np.subtract, df, own.df) if own else df
-        n_rows = sum(shard.rows_with_tokens for shard in collection.shards.values())
-        queries, known = task(_blended, space, bags.counts, df, n_rows), task(np.greater, df, 0)
+        queries, known = task(_blended, space, bags.counts, df, size), task(np.greater, df, 0)
     else:
         queries, known = task(_directions, space, bags.counts), task(_in_space, space)
     barred = {ref.file: rows for ref, rows in collection.split(own.rows)} if own else {}
-    require_parts(collection)
     scans = []
-    for ref, copies in zip(collection.parts, earlier_copies(collection), strict=True):
-        evidence = postings.get((ref.folder, ref.shard.name))
-        scans.append(task(_scan, shelf, ref, queries, n, evidence, barred.get(ref.file), copies))
+    for ref, again in zip(collection.parts, copies, strict=True):
+        evidence = postings.get((ref.folder, ref.shard.name), NO_POSTINGS)
+        scans.append(task(_scan, shelf, ref, queries, n, evidence, barred.get(ref.file), again))
     ranking, used = collection.runtime.compute([tree(partial(merge, n), scans, 4), known])
     return ranking, used
-
-
-def lexical_evidence(collection: Collection, keys: Node) -> dict[Any, Node]:
-    """The postings of the keys in each of the collection's shards."""
-    found = collection.shards.values()
-    collection.require_shards()
-    mean_length = sum(shard.tokens for shard in found) / sum(shard.rows_with_tokens for shard in found)
-    return {
-        place: task(lexical.postings, collection.shelf, place[0], shard, keys, mean_length)
-        for place, shard in collection.shards.items()
-    }
-
-
-def require_parts(collection: Collection) -> None:
-    rows = max(ref.rows for ref in collection.parts)
-    collection.runtime.budget.require(2.5 * 4 * collection.model.k * rows, f"a file of {rows:,} vectors")
 
 
 def _directions(space: Subspace, counts: Csr) -> Queries:
@@ -123,43 +106,36 @@ def _in_space(space: Subspace) -> np.ndarray:
     return space.columns >= 0
 
 
-def _blended(space: Subspace, counts: Csr, df: np.ndarray, n_rows: int) -> Queries:
+def _blended(space: Subspace, counts: Csr, df: np.ndarray, size: np.ndarray) -> Queries:
     """c · cosine + (1 − c) · BM25 / its upper bound, where c is how much of the query the space holds.
 
     c is the length of the query's projection on the k axes over its own length. It is near 0 for a rare
     word, whose cosine is noise, and grows for the many common words of a topical query.
     """
-    directions, weights = _directions(space, counts).vectors, lexical.query_weights(counts, df, n_rows)
+    principal, weights = space.fold_in(counts).principal, lexical.query_weights(counts, df, size)
     columns = space.columns[weights.indices]
     inside = Csr(weights.indptr, np.maximum(columns, 0), weights.data * (columns >= 0))
-    held = unit(space.frame.read_terms(sparse.multiply(inside, space.vectors, space.k)))[1]
-    lengths, bounds = (
-        np.sqrt(lexical.row_sums(weights, weights.data**2)),
-        lexical.row_sums(weights, weights.data),
-    )
-    # A stored document may share no word with any other, and then the cosine is all there is.
-    c = np.minimum(np.divide(held, lengths, out=np.ones(len(held)), where=lengths > 0), 1)
-    c *= directions.any(axis=1)
-    shares = np.divide(1 - c, bounds, out=np.zeros(len(c)), where=bounds > 0).repeat(weights.row_lengths)
-    return Queries(
-        directions * c[:, None].astype(np.float32),
-        weights._replace(data=(weights.data * shares).astype(np.float32)),
-    )
+    held = space.frame.read_terms(sparse.multiply(inside, space.vectors, space.k))
+    kernels.blend(held, weights.indptr, principal, weights.data)
+    return Queries.of(principal, weights)
+
+
+def _candidates(vectors: Vectors) -> Candidates:
+    standing = np.where(vectors.has_terms, np.int8(kernels.BY_VECTOR), np.int8(kernels.BY_WORDS))
+    return Candidates(np.ascontiguousarray(vectors.values), standing)
 
 
 def _read_candidates(ref: PartRef) -> Candidates:
-    vectors, has_terms = read_directions(ref)
-    standing = np.where(has_terms, np.int8(kernels.BY_VECTOR), np.int8(kernels.BY_WORDS))
-    return Candidates(np.ascontiguousarray(vectors), standing)
+    return _candidates(read_directions(ref)).quantised()
 
 
-def _scan(
-    shelf: Shelf, ref: PartRef, queries: Queries, n: int, postings: Csr | None, *barred: np.ndarray | None
-) -> Ranking:
-    candidates = shelf.get(ref.file, _read_candidates, ref).without(*barred)
-    if postings is None:
-        return rank(queries, candidates, n, ref.first)
-    return rank(queries, candidates, n, ref.first, postings, ref.part.start)
+def _scan(shelf: Shelf, ref: PartRef, queries: Queries, n: int, postings: Csr, *barred: Any) -> Ranking:
+    pieces: Iterable[Candidates]
+    if shelf.find((_read_candidates, ref.file)) is not None or shelf.fits((5 * ref.k + 5) * ref.rows):
+        pieces = [shelf.get(ref.file, _read_candidates, ref)]
+    else:  # fresh memory for the whole file would cost as much as decoding it
+        pieces = map(_candidates, direction_slabs(ref))
+    return rank(queries, pieces, min(n, ref.rows), ref.first, barred, postings, ref.part.start)
 
 
 def _unknown_words(counts: text.Counts, known: np.ndarray, ngrams: int) -> list[str]:

@@ -10,6 +10,10 @@ import pyarrow as pa
 Value = TypeVar("Value")
 
 
+class NotKeptError(Exception):
+    """A closed shelf lacks something."""
+
+
 class Shelf:
     """Keeps what tasks read until it is full. Nothing is evicted: every scan would push out its own start.
 
@@ -28,17 +32,39 @@ class Shelf:
         with self._lock:
             self._allowance = nbytes
             if self._bytes > nbytes:
-                self._values, self._bytes = {}, 0
+                self._values.clear()
+                self._bytes = 0
+
+    def fits(self, nbytes: float) -> bool:
+        return self._bytes + nbytes <= self._allowance
+
+    def find(self, key: Hashable) -> Any:
+        return self._values.get(key)
+
+    def keep(self, key: Hashable, value: Value) -> Value:
+        size = _nbytes(value)
+        with self._lock:
+            if self.fits(size) and key not in self._values:
+                self._values[key] = value
+                self._bytes += size
+        return value
 
     def get(self, key: Hashable, read: Callable[..., Value], *args: Any) -> Value:
         """`read(*args)`, where `key` names the files that it reads. Listed files never change."""
-        if (value := self._values.get((read, key))) is None:
-            value = read(*args)
-            size = _nbytes(value)
-            with self._lock:
-                if self._bytes + size <= self._allowance and (read, key) not in self._values:
-                    self._values[read, key] = value
-                    self._bytes += size
+        value = self.find((read, key))
+        return self.keep((read, key), read(*args)) if value is None else value
+
+    def closed(self) -> "Shelf":
+        """A view that raises `NotKeptError` where this one would read."""
+        view = _Closed()
+        view._values = self._values
+        return view
+
+
+class _Closed(Shelf):
+    def find(self, key: Hashable) -> Any:
+        if (value := super().find(key)) is None:
+            raise NotKeptError
         return value
 
 

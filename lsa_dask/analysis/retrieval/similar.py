@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from lsa_dask.analysis.documents import PartRef, read_vectors
-from lsa_dask.analysis.retrieval import search, words
+from lsa_dask.analysis.retrieval import lexical, search, words
 from lsa_dask.analysis.retrieval.collection import Collection, id_text
 from lsa_dask.analysis.retrieval.copies import earlier_copies
-from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank
+from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank, shelved
 from lsa_dask.analysis.retrieval.search import Hit
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.analysis.retrieval.terms import look_up, rank_terms
@@ -19,9 +19,8 @@ from lsa_dask.analysis.retrieval.words import Bags
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import unit
-from lsa_dask.matrix.keys import Keys
 from lsa_dask.matrix.projection import Subspace
-from lsa_dask.runtime import task, tree
+from lsa_dask.runtime import constant, task, tree
 from lsa_dask.runtime.progress import log
 
 
@@ -46,7 +45,7 @@ def terms_of_document(
 ) -> list[Hit]:
     """By the document's row of the rank-k reconstruction, DΣTᵀ + μ."""
     bags, _ = _document(collection, id_, sentence)
-    space = words.subspace(collection, bags.keys, task(Keys._make, bags.keys))
+    space = words.subspace(collection, bags.keys, constant(bags.keys))
     [folded] = collection.runtime.compute([task(Subspace.fold_in, space, bags.counts)])
     if not folded.n_terms[0]:
         raise _no_vector(id_)
@@ -62,11 +61,12 @@ def documents_of_term(collection: Collection, typed: str, n: int, blend: bool) -
         ranking, _ = search.rank_documents(collection, Bags(once, term.key), n, blend)
     else:
         queries = Queries.of(np.append(term.axes, term.mean)[None])
-        search.require_parts(collection)
+        most = max(ref.rows for ref in collection.parts)
+        collection.runtime.budget.require(10 * collection.model.k * most, f"a file of {most:,} vectors")
         parts = zip(collection.parts, earlier_copies(collection), strict=True)
         scans = [task(_scan_documents, collection.shelf, ref, queries, n, copies) for ref, copies in parts]
         [ranking] = collection.runtime.compute([tree(partial(merge, n), scans)])
-    rows, postings = ranking.found()[2], search.lexical_evidence(collection, task(Keys._make, term.key))
+    rows, postings = ranking.found()[2], lexical.evidence(collection, constant(term.key)).postings
     checks = [
         task(_posted, postings[ref.folder, ref.shard.name], own, ref)
         for ref, own in collection.split(np.sort(rows))
@@ -119,8 +119,11 @@ def _read_documents(ref: PartRef) -> Candidates:
 def _scan_documents(
     shelf: Shelf, ref: PartRef, queries: Queries, n: int, copies: np.ndarray | None
 ) -> Ranking:
-    return rank(queries, shelf.get(ref.file, _read_documents, ref).without(copies), n, ref.first)
+    return rank(
+        queries, [shelved(shelf, ref.file, _read_documents, ref)], min(n, ref.rows), ref.first, [copies]
+    )
 
 
 def _posted(postings: Csr, rows: np.ndarray, ref: PartRef) -> Sequence[int]:
-    return (ref.first + rows[np.isin(rows + ref.part.start, postings.indices)]).tolist()
+    before, after = (postings.indices.searchsorted(rows + ref.part.start, side) for side in ("left", "right"))
+    return (ref.first + rows[before < after]).tolist()

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 from lsa_dask import arrays, text
 from lsa_dask.analysis.retrieval import search, words
 from lsa_dask.analysis.retrieval.collection import Collection
-from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank
+from lsa_dask.analysis.retrieval.ranking import Candidates, Queries, Ranking, merge, rank, shelved
 from lsa_dask.analysis.retrieval.search import Hit
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.analysis.retrieval.words import TermPart
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.frame import Frame, unit
 from lsa_dask.matrix.keys import Keys, partitions_of
+from lsa_dask.matrix.projection import TermSpace
 from lsa_dask.matrix.tally import inverse
 from lsa_dask.runtime import task, tree
 from lsa_dask.storage import read_table
@@ -88,19 +89,40 @@ def _columns(shelf: Shelf, part: TermPart) -> pa.Table:
     return shelf.get(part.files[0], read_table, part.files[0], ["term", "df"])
 
 
-def _means(part: TermPart, frame: Frame, rows: np.ndarray) -> np.ndarray:
+def _means(shelf: Shelf, part: TermPart, frame: Frame, rows: np.ndarray) -> np.ndarray:
+    """Those terms' part of μ."""
     if frame.offset is None:
         return np.zeros(len(rows), np.float32)
-    return arrays.numbers(read_table(part.files[1], ["mean"])["mean"])[inverse(rows)].astype(np.float32)
+    return shelf.get(part.files, _read_means, part)[rows]
+
+
+def _read_means(part: TermPart) -> np.ndarray:
+    state = read_table(part.files[1], ["row", "mean"])
+    return arrays.numbers(state["mean"])[inverse(arrays.numbers(state["row"]))].astype(np.float32)
+
+
+def _axes(space: TermSpace, frame: Frame, rows: np.ndarray | slice) -> np.ndarray:
+    return frame.read_terms(space.vectors[rows], None if space.lengths is None else space.lengths[rows])
 
 
 def _read_term(shelf: Shelf, part: TermPart, frame: Frame, key: Keys) -> Term | None:
     space = part.space(shelf)
     if not len(rows := space.rows[space.keys.find(key)[1]]):
         return None
-    axes = frame.read_terms(space.vectors[rows], None if space.lengths is None else space.lengths[rows])
-    mean = float(_means(part, frame, space.rows)[rows[0]])
-    return Term(key, part.number * _PARTITION + int(rows[0]), axes[0], mean)
+    mean = float(_means(shelf, part, frame, rows)[0])
+    return Term(key, part.number * _PARTITION + int(rows[0]), _axes(space, frame, rows)[0], mean)
+
+
+def _candidates(shelf: Shelf, part: TermPart, frame: Frame, floor: int, reconstruct: bool) -> Candidates:
+    """The terms in at least `floor` documents, which come first in their file."""
+    n = np.count_nonzero(arrays.numbers(_columns(shelf, part)["df"]) >= floor)
+    axes = _axes(part.space(shelf), frame, slice(n))
+    if reconstruct:
+        return Candidates.of(
+            np.column_stack([axes, _means(shelf, part, frame, np.arange(n))]), np.ones(n, bool)
+        )
+    vectors, lengths = unit(axes * frame.sigma.astype(np.float32))
+    return Candidates.of(vectors, lengths > 0)
 
 
 def _scan_terms(
@@ -113,17 +135,11 @@ def _scan_terms(
     barred: int,
     reconstruct: bool,
 ) -> Ranking:
-    space, first = part.space(shelf), part.number * _PARTITION
-    rows = np.flatnonzero(arrays.numbers(_columns(shelf, part)["df"]) >= floor)
-    axes = frame.read_terms(space.vectors[rows], None if space.lengths is None else space.lengths[rows])
-    if reconstruct:
-        vectors = np.column_stack([axes, _means(part, frame, space.rows)[rows]])
-        candidates = Candidates.of(vectors, np.ones(len(rows), bool))
-    else:
-        vectors, lengths = unit(axes * frame.sigma.astype(np.float32))
-        candidates = Candidates.of(vectors, (lengths > 0) & (rows != barred - first))
-    ranking = rank(queries, candidates, n, 0)
-    return ranking._replace(rows=first + np.append(rows, 0)[ranking.rows])
+    found = shelved(
+        shelf, (part.files, floor, reconstruct), _candidates, shelf, part, frame, floor, reconstruct
+    )
+    first = part.number * _PARTITION
+    return rank(queries, [found], min(n, len(found.vectors)), first, [np.array([barred - first])])
 
 
 def _describe(shelf: Shelf, part: TermPart, rows: np.ndarray, within: Keys | None) -> dict[int, Hit]:

@@ -12,7 +12,8 @@ from lsa_dask.analysis.retrieval.collection import Collection
 from lsa_dask.analysis.retrieval.shelf import Shelf
 from lsa_dask.blocks.rearrange import sum_duplicates
 from lsa_dask.blocks.sparse import Csr
-from lsa_dask.matrix.keys import Keys, hashes, partitions_of
+from lsa_dask.hashing import hashes
+from lsa_dask.matrix.keys import Keys, partitions_of
 from lsa_dask.matrix.projection import Excerpt, Subspace, TermSpace, excerpt
 from lsa_dask.matrix.tally import in_hash_order, inverse
 from lsa_dask.runtime import Node, Stream, task
@@ -46,7 +47,9 @@ def bags_of(counts: text.Counts) -> Bags:
 def stored_bags(collection: Collection, groups: Sequence[np.ndarray]) -> tuple[Bags, np.ndarray]:
     """A row for each group of the collection's rows, and for each key how many of those rows have it."""
     rising, places = np.unique(np.concatenate(groups), return_inverse=True)
-    pieces = collection.runtime.compute([task(_read_bags, *piece) for piece in collection.split(rising)])
+    pieces = collection.runtime.compute(
+        [task(_read_bags, collection.shelf, *piece) for piece in collection.split(rising)]
+    )
     rows = [row for piece in pieces for row in piece]
     chosen = [rows[place] for place in places]
     numbers, strings = arrays.encode(pa.concat_arrays([strings for strings, _ in chosen]))
@@ -83,7 +86,11 @@ def _excerpt(shelf: Shelf, part: TermPart, keys: Keys) -> Excerpt:
     return excerpt(part.space(shelf), keys)
 
 
-def _read_bags(ref: PartRef, rows: np.ndarray) -> list[tuple[pa.Array, np.ndarray]]:
-    cells, keys = shards.read_cells(ref.folder, ref.shard), shards.read_keys(ref.folder, ref.shard)
+def _read_counts(ref: PartRef) -> tuple[Csr, Keys]:
+    return shards.read_cells(ref.folder, ref.shard), shards.read_keys(ref.folder, ref.shard)
+
+
+def _read_bags(shelf: Shelf, ref: PartRef, rows: np.ndarray) -> list[tuple[pa.Array, np.ndarray]]:
+    cells, keys = shelf.get((ref.folder, ref.shard.name), _read_counts, ref)
     chosen = (cells.rows(row, row + 1) for row in rows + ref.part.start)
     return [(arrays.take(keys.strings, row.indices), row.data.astype(np.float64)) for row in chosen]

@@ -1,6 +1,7 @@
 """The stages of `topics`: rotate, cut off the terms, number the topics, and score the documents."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,13 +10,13 @@ import numpy as np
 
 from lsa_dask.analysis import leaders
 from lsa_dask.analysis.job import Analysis, Call, Findings, run, whole_number
-from lsa_dask.analysis.topics import members, varimax
+from lsa_dask.analysis.topics import cutoffs, members, varimax
 from lsa_dask.analysis.topics.result import Earlier, Topics
 from lsa_dask.analysis.topics.scorer import TopicScorer, leading_spaces, member_space, rotated, topic_scores
 from lsa_dask.blocks.tall import add
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.projection import Folded, TermSpace, space_bytes
-from lsa_dask.runtime import Node, task, tree
+from lsa_dask.runtime import Node, Runtime, task, tree
 from lsa_dask.storage import Location
 
 DEFAULT_TOPICS = 25
@@ -43,7 +44,7 @@ def _find(job: Analysis, n: int, earlier: Earlier | None) -> Findings:
     job.require(row_bytes=16 * n + 64, term_bytes=4 * n + 96)
     with runtime.stage("rotate", count_tasks=False):
         spaces = runtime.persist(leading_spaces(model, n))
-        rotation = _rotate(job, spaces)
+        rotation = _rotate(job, spaces, n)
         scorer = _cut_terms(job, spaces, rotation.matrix)
     with runtime.stage("terms"):
         scorer, cosines = _renumber(job, spaces, scorer, earlier) if earlier else (scorer, {})
@@ -51,12 +52,12 @@ def _find(job: Analysis, n: int, earlier: Earlier | None) -> Findings:
         top_terms, n_terms = _terms(job, spaces, scorer)
     with runtime.stage("documents"):
         scores = topic_scores(model, job.refs, spaces, n, runtime)
-        scores, (spread,) = runtime.run(scores, [tree(_merge, [task(_spread_of, s) for s in scores])])
-        scorer = replace(scorer, document_cutoffs=_cutoffs(spread, job.rows_with_terms))
+        scores, (spread,) = runtime.run(scores, [tree(cutoffs.merge, [task(_spread_of, s) for s in scores])])
+        scorer = replace(scorer, document_cutoffs=cutoffs.of(spread, job.rows_with_terms))
         found = [task(_best_documents, s, scorer, number) for number, s in enumerate(scores)]
         writes = job.write_documents([task(scorer.table, s) for s in scores])
         ((sizes, best),) = job.compute([tree(leaders.merge_documents, found)], writes)
-        documents = leaders.describe_documents(runtime, job.refs, best, job.sentences)
+        documents = leaders.describe_documents(runtime, job.refs, best, job.keys)
     topics = [
         {
             "topic": number,
@@ -85,32 +86,41 @@ def _find(job: Analysis, n: int, earlier: Earlier | None) -> Findings:
     return Findings(scorer, facts, {"topics": None})
 
 
-def _rotate(job: Analysis, spaces: Sequence[Node]) -> varimax.Rotation:
+def _rotate(job: Analysis, spaces: Sequence[Node], n: int) -> varimax.Rotation:
     runtime = job.runtime
     rows = [task(varimax.normalised, task(getattr, space, "vectors")) for space in spaces]
-    rows, (gram,) = runtime.run(rows, [tree(add, [task(varimax.gram, chunk) for chunk in rows])])
-    passes = iter(range(1, varimax.MAX_PASSES + 1))
-
-    def moments_at(rotation: np.ndarray) -> np.ndarray:
-        runtime.progress.update(done := next(passes), None, f"pass {done}")
-        return runtime.compute([tree(add, [task(varimax.moments, chunk, rotation) for chunk in rows])])[0]
-
+    moments_at: Callable[[np.ndarray], np.ndarray]
+    if n <= varimax.FEW_COLUMNS:
+        gram, fourth = runtime.compute([_summed(fn, rows) for fn in (varimax.gram, varimax.fourth_moments)])
+        moments_at = partial(varimax.turned, fourth)
+    else:
+        rows, (gram,) = runtime.run(rows, [_summed(varimax.gram, rows)])
+        moments_at = partial(_pass, runtime, rows, itertools.count(1))
     rotation = varimax.rotate(moments_at, gram, job.model.manifest["counts"]["terms"])
     if not rotation.converged:
         job.notes.append(f"The rotation had not settled after {rotation.passes:,} passes; the best is used.")
     return rotation
 
 
+def _summed(fn: Callable[..., np.ndarray], chunks: Sequence[Node], *args: Any) -> Node:
+    return tree(add, [task(fn, chunk, *args) for chunk in chunks], fan_in=4)
+
+
+def _pass(runtime: Runtime, rows: Sequence[Node], passes: Iterator[int], rotation: np.ndarray) -> np.ndarray:
+    runtime.progress.update(done := next(passes), None, f"pass {done}")
+    return runtime.compute([_summed(varimax.moments, rows, rotation)])[0]
+
+
 def _cut_terms(job: Analysis, spaces: Sequence[Node], rotation: np.ndarray) -> TopicScorer:
     """Topics in order of their variance, each with its largest weight positive."""
-    (spread,) = job.runtime.compute([tree(_merge, [task(_term_spread, space, rotation) for space in spaces])])
-    cutoffs = _cutoffs(spread, job.model.manifest["counts"]["terms"])
+    (spread,) = job.runtime.compute(
+        [tree(cutoffs.merge, [task(_term_spread, space, rotation) for space in spaces])]
+    )
+    least = cutoffs.of(spread, job.model.manifest["counts"]["terms"])
     signs = np.where(spread[2] >= spread[3] * (1 - 1e-5), 1, -1)
     variances = job.model.frame.sigma[: len(rotation)] ** 2 @ rotation**2
     order = np.argsort(-np.round(variances / variances.max(), 6), kind="stable")
-    return TopicScorer(
-        np.arange(1, len(order) + 1), (rotation * signs)[:, order], cutoffs[order], np.zeros(0)
-    )
+    return TopicScorer(np.arange(1, len(order) + 1), (rotation * signs)[:, order], least[order], np.zeros(0))
 
 
 def _renumber(
@@ -140,44 +150,23 @@ def _terms(job: Analysis, spaces: Sequence[Node], scorer: TopicScorer) -> list[A
         partial(leaders.merge, n=leaders.TERMS), [task(members.strongest, *pair) for pair in pairs]
     )
     writes = job.write("terms", [task(members.public_table, *pair, scorer.numbers) for pair in pairs])
-    writes += job.write("state/members", [task(members.state_table, space) for space in spaces])
-    return job.compute([strongest, tree(add, [task(members.sizes, space) for space in spaces])], writes)
-
-
-def _spread(values: np.ndarray) -> np.ndarray:
-    """By column: the sum of absolute values, the sum of squares, and the reach above and below zero."""
-    sums = (
-        np.abs(values).sum(axis=0, dtype=np.float64),
-        np.einsum("ij,ij->j", values, values, dtype=np.float64),
-    )
-    return np.stack([*sums, values.max(axis=0, initial=0), -values.min(axis=0, initial=0)])
+    writes += job.write(members.FOLDER, [task(members.state_table, space) for space in spaces])
+    return job.compute([strongest, _summed(members.sizes, spaces)], writes)
 
 
 def _term_spread(space: TermSpace, rotation: np.ndarray) -> np.ndarray:
-    return _spread(rotated(space.vectors, rotation))
+    return cutoffs.spread(rotated(space.vectors, rotation))
 
 
 def _spread_of(scored: Folded) -> np.ndarray:
-    return _spread(scored.principal)
-
-
-def _merge(spreads: list[np.ndarray]) -> np.ndarray:
-    stacked = np.stack(spreads)
-    return np.concatenate([stacked[:, :2].sum(axis=0), stacked[:, 2:].max(axis=0)])
-
-
-def _cutoffs(spread: np.ndarray, count: int) -> np.ndarray:
-    """Mean + 1 SD of the absolute values. In a tiny corpus that can exceed them all, so it is capped."""
-    mean = spread[0] / count
-    deviation = np.sqrt(np.maximum(spread[1] / count - mean**2, 0))
-    return np.minimum(mean + deviation, spread[2:].max(axis=0))
+    return cutoffs.spread(scored.principal)
 
 
 def _best_documents(scored: Folded, scorer: TopicScorer, number: int) -> tuple[np.ndarray, leaders.Leaders]:
     """The sizes of the topics and then of their union, and each one's best rows."""
-    belongs, best = scorer.belongs(scored.principal), []
-    for scores, column in zip(scored.principal.T, belongs.T, strict=True):
+    by_topic, best = scorer.belongs(scored.principal).T.copy(), []
+    for scores, column in zip(scored.principal.T, by_topic, strict=True):
         rows = np.flatnonzero(column)
         rows = rows[leaders.top(scores[rows], leaders.DOCUMENTS)]
         best.append([(-float(scores[row]), number, row) for row in rows.tolist()])
-    return np.append(belongs.sum(axis=0), belongs.any(axis=1).sum()), best
+    return np.array([*map(np.count_nonzero, by_topic), by_topic.any(axis=0).sum()]), best

@@ -16,6 +16,8 @@ from lsa_dask.storage import Location, read_table
 from lsa_dask.store.shards import keys_of
 from lsa_dask.store.vectors import vectors_of
 
+FOLDER = "state/members"
+
 LEAST_COSINE = 0.5
 
 
@@ -33,7 +35,7 @@ def sizes(members: TermSpace) -> np.ndarray:
 
 
 def public_table(members: TermSpace, files: TermFiles, numbers: np.ndarray) -> pa.Table:
-    columns, rows = members.vectors.T.nonzero()
+    rows, columns = np.divmod(np.flatnonzero(members.vectors != 0), len(numbers))
     weights = members.vectors[rows, columns]
     order = np.lexsort((-weights, columns))
     terms = arrays.take(read_terms(files), rows[order])

@@ -49,5 +49,5 @@ class Earlier(NamedTuple):
         assert isinstance(folder, Location)
         manifest = read_manifest(folder, Topics.KIND)
         check_format(folder, manifest)
-        files = [name for name in manifest["files"] if name.startswith("state/members/")]
+        files = [name for name in manifest["files"] if name.startswith(members.FOLDER)]
         return cls(manifest, [task(members.read_state, folder / name) for name in files])

@@ -23,6 +23,7 @@ from lsa_dask.store.terms import read_space
 
 # Values that are equal on paper must not fall on either side of a cutoff by their rounding.
 _REACHES = 1 - 1e-6
+_LEAST_SCORE = np.finfo(np.float32).tiny
 _SLAB_ROWS = 4096
 
 
@@ -65,15 +66,16 @@ class TopicScorer(Scorer):
         return weights
 
     def belongs(self, scores: np.ndarray) -> np.ndarray:
-        return (scores >= self.document_cutoffs * _REACHES) & (scores > 0)
+        return scores >= np.maximum(self.document_cutoffs * _REACHES, _LEAST_SCORE).astype(np.float32)
 
     def table(self, scored: Folded) -> pa.Table:
         scores, numbers = scored.principal, self.numbers.astype(np.int32)
         belongs, has_terms = self.belongs(scores), scored.n_terms > 0
-        sizes = belongs.sum(axis=1)
-        best = nullable(numbers[np.where(belongs, scores, 0).argmax(axis=1)], sizes > 0)
+        rows, columns = np.divmod(np.flatnonzero(belongs), len(numbers))
+        sizes = np.bincount(rows, minlength=len(scores))
+        best = nullable(numbers[(scores * belongs).argmax(axis=1)], sizes > 0)
         offsets = arrays.to_arrow(arrays.offsets_of(sizes).astype(np.int32))
-        every = pa.ListArray.from_arrays(offsets, arrays.to_arrow(numbers[belongs.nonzero()[1]]))
+        every = pa.ListArray.from_arrays(offsets, arrays.to_arrow(numbers[columns]))
         return pa.Table.from_arrays(
             [best, every, *(nullable(s, has_terms) for s in scores.T)], schema=self.schema
         )

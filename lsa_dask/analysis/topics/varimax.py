@@ -1,15 +1,19 @@
-"""Varimax with Kaiser's row normalisation. A pass over the rows leaves only n × n sums."""
+"""Varimax with Kaiser's row normalisation. It sees the rows only through sums over them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from lsa_dask.arrays import offsets_of
 from lsa_dask.matrix.frame import unit
 
 MAX_PASSES = 1000
+#: Up to this many columns, one pass for all fourth moments (n⁴ of them) costs less than a pass for each step.
+FEW_COLUMNS = 40
 _ANGLE_TOL = 1e-5
 _SLAB_BYTES = 128 << 10
+_PAIR_ROWS = 2048
 # A column of T has length 1, so a shorter row is rounding noise, which normalising would blow up.
 _NO_LOADING = 1e-7
 
@@ -39,6 +43,29 @@ def moments(rows: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         sums[0] += loadings.T @ (squares * loadings)
         sums[1] += squares.T @ squares
     return sums
+
+
+def fourth_moments(rows: np.ndarray) -> np.ndarray:
+    """Σ z zᵀ, where z has a row's products of two cells, in the order of `np.triu_indices`."""
+    n = rows.shape[1]
+    starts = offsets_of(np.arange(n, 0, -1))
+    sums, pairs = np.zeros((starts[-1], starts[-1])), np.empty((starts[-1], _PAIR_ROWS), np.float32)
+    for start in range(0, len(rows), _PAIR_ROWS):
+        columns = rows[start : start + _PAIR_ROWS].T.copy()
+        products = pairs[:, : columns.shape[1]]
+        for a in range(n):
+            np.multiply(columns[a], columns[a:], out=products[starts[a] : starts[a + 1]])
+        sums += products @ products.T
+    return sums
+
+
+def turned(fourth: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """`moments` from `fourth_moments`, since a squared loading is linear in z."""
+    a, b = np.triu_indices(n := len(rotation))
+    squaring = rotation[a] * rotation[b] * np.where(a == b, 1, 2)[:, None]
+    weighted = np.empty((n, n, n))  # Σ x xᵀ L², for each column of L
+    weighted[a, b] = weighted[b, a] = by_pair = fourth @ squaring
+    return np.stack([rotation.T @ np.einsum("abj,bj->aj", weighted, rotation), squaring.T @ by_pair])
 
 
 def rotate(moments_at: Callable[[np.ndarray], np.ndarray], gram: np.ndarray, n_rows: int) -> Rotation:

@@ -1,50 +1,36 @@
-"""One module for each format. All but Parquet's are imported when a file needs them."""
+"""One module for each format. Those that most jobs do without are imported when a file needs them."""
 
 import importlib
-import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 from typing import Any
 
-from lsa_dask.corpus.batch import Origin, Rows
+import numpy as np
+
+from lsa_dask.corpus.catalog import File, Files
 from lsa_dask.corpus.columns import Request
-from lsa_dask.corpus.formats import parquet
-from lsa_dask.corpus.listing import File, digest
-from lsa_dask.corpus.pieces import Piece
-from lsa_dask.corpus.spans import Span, Spool
+from lsa_dask.corpus.formats import documents, parquet
+from lsa_dask.corpus.formats.extensions import named_format
+from lsa_dask.corpus.pieces import Pieces, runs
+from lsa_dask.corpus.rows import Origin, Rows
+from lsa_dask.corpus.spans import Spool
 from lsa_dask.corpus.survey import EMPTY, Reading, Survey
+from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
+from lsa_dask.runtime import Node, task
 from lsa_dask.storage import Location
 
-_EXTENSIONS = {
-    "parquet": "parquet pq parq",
-    "csv": "csv",
-    "tsv": "tsv tab",
-    "jsonl": "jsonl ndjson jl",
-    "json": "json",
-    "xlsx": "xlsx xlsm xls ods",
-    "matrix-market": "mtx",
-    "text": "txt text md markdown rst",
-}
-_FORMATS = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 _MODULES = {
     "csv": "delimited",
     "jsonl": "json_records",
     "json": "json_records",
     "xlsx": "workbook",
     "matrix-market": "market",
-    "lines": "plain",
+    "lines": "lines",
 }
 
 
-def named_format(file: File) -> str | None:
-    """The format that a file's extension announces."""
-    name = re.sub(r"\.(gz|gzip|bz2|zst|zstd)$", "", file.name.lower())
-    return _FORMATS.get(name.rpartition(".")[2]) if "." in name else None
-
-
 def survey(file: File, request: Request, shard_bytes: int) -> Survey:
-    named = named_format(file)
+    named = named_format(file.name)
     if named == "parquet":
         return parquet.survey(file, request, shard_bytes) if file.size else EMPTY
     from lsa_dask.corpus.formats.inherited import survey_fitting
@@ -53,23 +39,28 @@ def survey(file: File, request: Request, shard_bytes: int) -> Survey:
     return survey_fitting(lambda each: survey_content(file, named, each, shard_bytes), request, file)
 
 
-def cut(file: File, reading: Reading, shard_bytes: int, work: Location) -> list[Span]:
-    return _reader(reading).cut(file, reading, shard_bytes, _spool(work, file, reading))
+def cuts(file: File, reading: Reading, shard_bytes: int, work: Location, most: int) -> list[Node]:
+    """Up to `most` tasks, which between them find the file's spans."""
+    arguments = file, reading, shard_bytes, _spool(work, file, reading)
+    if reading.format == "parquet":
+        return [task(parquet.cut, *arguments, slice(i, None, most)) for i in range(most)]
+    return [task(_reader(reading).cut, *arguments)]
 
 
-def read(pieces: Sequence[Piece], work: Location) -> Iterator[tuple[Origin, Rows]]:
-    for (reading, hive), alike in groupby(pieces, lambda piece: (piece.reading, piece.file.hive)):
+def read(files: Files, pieces: Pieces, work: Location) -> Iterator[tuple[Origin, Rows]]:
+    """`files` has the file of each piece."""
+    for first, end in runs(pieces.rows["reading"], files.hives[0]):
+        reading = pieces.readings[pieces.rows["reading"][first]]
         if reading.format == "text":
-            from lsa_dask.corpus.formats.plain import read_documents
-
-            yield from read_documents([piece.file for piece in alike], reading)
+            yield from documents.read(files.take(np.arange(first, end)), reading, first)
             continue
         encoding = reading.options.get("encoding", "utf-8").upper()
-        for file, _, spans, _ in alike:
+        for start, stop in first + np.array(runs(pieces.rows["file"][first:end])):
+            file, spans = files[start], pieces.spans(start, stop)
             if file.location.is_local and file.location.size() not in (file.size, None):
                 raise InputError(f"{file} changed while it was being read. Run again once it is complete.")
             for rows in _reader(reading).read(file, reading, spans, _spool(work, file, reading)):
-                yield Origin(str(file), file.name, reading.roles, hive, encoding), rows
+                yield Origin(str(file), file.name, reading.roles, file.hive, encoding, start), rows
 
 
 def _reader(reading: Reading) -> Any:
@@ -79,4 +70,5 @@ def _reader(reading: Reading) -> Any:
 
 
 def _spool(work: Location, file: File, reading: Reading) -> Spool:
-    return Spool(work / f"input/{digest(str(file), file.fingerprint, reading.options, list(reading.types))}")
+    name = digest(str(file), file.name, file.size, file.stamp, reading.options, list(reading.types))
+    return Spool(work / f"input/{name}")

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from lsa_dask.corpus.batch import Rows
 from lsa_dask.corpus.formats.framing import BLANK, MALFORMED, Frames, frame_rows
 from lsa_dask.corpus.formats.records import Block, Records
+from lsa_dask.corpus.rows import Rows
 from lsa_dask.corpus.survey import Reading
 
 # Arrow wants a delimiter even where there is one column.

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsa_dask.jit import kernel
+from lsa_dask.jit import inline, kernel
 
 BLANK, MALFORMED = 0, -1
 _NONE = 256  # equals no byte
+_STRIDE = 32
 _LF, _CR, _SPACE, _TAB = 10, 13, 32, 9
 _QUOTE, _BACKSLASH, _COMMA = 34, 92, 44
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = 91, 93, 123, 125
@@ -65,6 +66,26 @@ def _frames(scan: Callable[..., int], data: bytes, final: bool, *args: Any) -> F
         position, line = int(out[-1, 1]), int(out[-1, 4])
 
 
+@inline
+def _next_mark(data: np.ndarray, i: int, one: int, other: int) -> int:
+    """The next place that has either byte or may end a line. The inner loop becomes vector instructions."""
+    a, b = np.uint8(one), np.uint8(other)
+    while i + _STRIDE <= len(data):
+        found = False
+        for j in range(_STRIDE):
+            byte = data[np.uint64(i + j)]
+            found |= (byte <= np.uint8(_CR)) | (byte == a) | (byte == b)
+        if found:
+            break
+        i += _STRIDE
+    while i < len(data):
+        byte = data[np.uint64(i)]
+        if (byte <= _CR) | (byte == a) | (byte == b):
+            break
+        i += 1
+    return i
+
+
 @kernel("out")
 def _scan_rows(
     data: np.ndarray,
@@ -91,7 +112,10 @@ def _scan_rows(
                 i, filled = min(i + 1, size), True
             elif byte == quote and i - 1 == field:
                 closed = False
-                while i < size and not closed:
+                while not closed:
+                    i = _next_mark(data, i, quote, escape)
+                    if i == size:
+                        break
                     byte = data[np.uint64(i)]
                     i += 1
                     if byte == quote:
@@ -110,7 +134,7 @@ def _scan_rows(
                     while i < size and data[i] != _LF and data[i] != _CR:
                         i += 1
             elif byte > _SPACE:
-                filled = True
+                i, filled = _next_mark(data, i, delimiter, escape), True
         if not final and (i == size or (i == size - 1 and data[i] == _CR)):
             return n
         if i < size:

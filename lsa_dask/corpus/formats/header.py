@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, choose, fold, listed
 from lsa_dask.corpus.formats.delimited import split_fields
 from lsa_dask.corpus.formats.framing import BLANK, frame_rows
 from lsa_dask.corpus.formats.stream import Head, bom_length
-from lsa_dask.corpus.listing import File
 from lsa_dask.corpus.survey import Reading
 from lsa_dask.errors import InputError
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, fold, listed
-from lsa_dask.corpus.listing import File
 from lsa_dask.corpus.survey import Reading, Survey
 from lsa_dask.errors import InputError
 

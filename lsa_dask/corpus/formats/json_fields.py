@@ -3,20 +3,22 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from lsa_dask.corpus import batch
-from lsa_dask.corpus.batch import Reject
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, choose, fold, listed
 from lsa_dask.corpus.formats import json_wrapper
 from lsa_dask.corpus.formats.framing import BLANK, Frames
-from lsa_dask.corpus.formats.json_records import PYTHON_TYPES, frame, loaded
+from lsa_dask.corpus.formats.json_records import FORMAT, PYTHON_TYPES, frame, loaded
 from lsa_dask.corpus.formats.records import Block, survey_of
-from lsa_dask.corpus.formats.stream import Head, bom_length, decoded, head_of
-from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.formats.stream import SAMPLE, Head, bom_length, decoded, head_of
+from lsa_dask.corpus.rows import Reject
 from lsa_dask.corpus.source import whole_characters
 from lsa_dask.corpus.survey import EMPTY, Reading, Survey, types_in
 from lsa_dask.errors import InputError
@@ -46,6 +48,8 @@ def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: 
     if options["bare"] and _are_rows(records):
         raise InputError(f"{file} holds a table's rows as arrays. Save each row as an object, or save CSV.")
     columns = _columns([{"text": r} for r in records] if options["bare"] else records)
+    if not head.whole and not options["bare"] and (later := _later(file, options, request, columns)):
+        columns = _columns(records := records + later)
     is_alone = len(records) == 1 and not by_line and options["layout"] != "array"
     if is_alone and (inner := _wrapped(records[0], request)):
         raise InputError(
@@ -74,6 +78,30 @@ def survey(file: File, head: Head, request: Request, shard_bytes: int, by_line: 
     notes = [f"{file.name}: some records lack the field {listed(roles.text)}."] if has_gaps else []
     reading = Reading(format_, options, roles, types, schema.names, notes)
     return survey_of(file, head, reading, shard_bytes)
+
+
+def _later(file: File, options: dict[str, Any], request: Request, seen: Iterable[str]) -> list[Any]:
+    """Records from further on that have fields which the user named and the first records lack."""
+    settings = request.settings
+    named = {*settings.text, *request.kept, *request.conditions, *{settings.id or "none"} - {"none"}}
+    missing = set(map(fold, named)) - set(map(fold, [*seen, *file.hive]))
+    found: list[Any] = []
+    if not missing:
+        return []
+    # Only records with such a key are parsed, unless its letters may be escaped.
+    keys = "|".join(re.escape(name.rpartition(".")[2]).replace("_", "[ _-]+") for name in missing)
+    hint = re.compile(rf'(?i)[".] *({keys}) *"\s*:'.encode() if keys.isascii() else b"[{]")
+    for data, frames in FORMAT.framed(file, options, SAMPLE):
+        rows = np.unique(
+            np.searchsorted(frames.stops, [m.start() for m in hint.finditer(data)], side="right")
+        )
+        frames = frames.only(rows[rows < len(frames.stops)])
+        records = [r for _, r in loaded(Block(data, frames, frames.lines, frames.lines, False), options, [])]
+        if names := missing & set(map(fold, _columns(records))):
+            missing, found = missing - names, found + records
+        if not missing:
+            break
+    return found
 
 
 def _framed(head: Head, options: dict[str, Any]) -> tuple[bytes, Frames]:

@@ -11,11 +11,11 @@ from pyarrow import json as arrow_json
 
 from lsa_dask import arrays
 from lsa_dask.corpus import batch
-from lsa_dask.corpus.batch import Reject, Rows
 from lsa_dask.corpus.columns import fold
 from lsa_dask.corpus.formats import json_wrapper
 from lsa_dask.corpus.formats.framing import MALFORMED, Frames, frame_rows, frame_values
 from lsa_dask.corpus.formats.records import Block, Records
+from lsa_dask.corpus.rows import Reject, Rows
 from lsa_dask.corpus.source import whole_characters
 from lsa_dask.corpus.survey import Reading
 

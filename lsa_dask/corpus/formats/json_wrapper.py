@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from lsa_dask.corpus.batch import Reject
 from lsa_dask.corpus.columns import TEXT_NAMES, fold
 from lsa_dask.corpus.formats.framing import MALFORMED, Frames, frame_values
 from lsa_dask.corpus.formats.records import Block
+from lsa_dask.corpus.rows import Reject
 from lsa_dask.corpus.survey import Reading
 
 # Beside an array of such a name, a "message" or "description" is about the file and is no document.

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lsa_dask.corpus.batch import Reject, Rows
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import Request, Roles
-from lsa_dask.corpus.formats import plain
+from lsa_dask.corpus.formats.lines import FORMAT as LINES
 from lsa_dask.corpus.formats.records import Block, survey_of
 from lsa_dask.corpus.formats.stream import Head
-from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.rows import Reject, Rows
 from lsa_dask.corpus.survey import Reading, Survey
 from lsa_dask.errors import InputError
 
@@ -53,7 +53,7 @@ def parse(block: Block, reading: Reading) -> Rows:
     if not len(block.lines):
         return Rows(pa.table({}), block.lines, block.lines)
     n_rows, n_terms, n_entries = reading.options["size"]
-    entries = pc.extract_regex(plain.FORMAT.parse(block, reading).table["text"].combine_chunks(), _ENTRY)
+    entries = pc.extract_regex(LINES.parse(block, reading).table["text"].combine_chunks(), _ENTRY)
     ids, terms, counts = entries.flatten()
     ids, terms = (column.cast(pa.int64()).fill_null(0).to_numpy() for column in (ids, terms))
     counts = pa.repeat("1", len(ids)) if reading.options["pattern"] else counts.cast(pa.string())
@@ -82,4 +82,4 @@ def parse(block: Block, reading: Reading) -> Rows:
     return Rows(table, lines, lines, rejects)
 
 
-FORMAT = replace(plain.FORMAT, parse=parse)
+FORMAT = replace(LINES, parse=parse)

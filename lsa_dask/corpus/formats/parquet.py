@@ -1,7 +1,7 @@
 """Parquet. A span is a row group, or part of one that is too large for a partition."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,39 +9,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lsa_dask.corpus import batch
-from lsa_dask.corpus.batch import Rows
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import Request, choose
-from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.rows import Rows
 from lsa_dask.corpus.schema import leaves
-from lsa_dask.corpus.spans import ROW_BYTES, Span, Spool, even_cuts, serialized, text_bytes
+from lsa_dask.corpus.spans import ROW_BYTES, Span, Spool, even_cuts, serialize, text_bytes
 from lsa_dask.corpus.survey import EMPTY, Reading, Survey, types_in
-from lsa_dask.errors import InputError, LsaError
+from lsa_dask.storage import open_parquet
 
-_BUFFER = 1 << 20
+_MOST_ROWS = 4096  # in one batch, whose size is known only once it has been read
 _SMALL_ROW = 1 << 14
 
 
-@contextmanager
-def _opened(file: File) -> Iterator[pq.ParquetFile]:
-    with file.location.explained():
-        source = pa.OSFile(file.location.path) if file.location.is_local else file.location.open()
-    try:
-        with source:
-            # With a buffer, a column is read page by page and not whole.
-            yield pq.ParquetFile(
-                source, pre_buffer=False, buffer_size=_BUFFER, page_checksum_verification=True
-            )
-    except (LsaError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{file} is not a readable Parquet file ({' '.join(str(error).split())}). Restore it, or move it "
-            "out of the input."
-        ) from None
-
-
 def survey(file: File, request: Request, shard_bytes: int) -> Survey:
-    with _opened(file) as parquet:
+    with open_parquet(file.location) as parquet:
         if not parquet.metadata.num_rows:
             return EMPTY
         schema = pa.schema(leaves(parquet.schema_arrow))
@@ -49,7 +30,7 @@ def survey(file: File, request: Request, shard_bytes: int) -> Survey:
         # A partition column that the file holds as well keeps the file's type.
         types = types_in(schema, [*roles.columns, *file.hive])
         spans = [span for span in _row_groups(parquet, list(types)) if span.stop > span.start]
-    if any(span.nbytes // (span.stop - span.start) > batch.MAX_RECORD + _BUFFER for span in spans):
+    if any(span.nbytes // (span.stop - span.start) > batch.MAX_RECORD + _SMALL_ROW for span in spans):
         raise batch.too_long(file)
     reading = Reading("parquet", {}, roles, types, schema.names)
     fits = all(_fits(span, shard_bytes) for span in spans)
@@ -77,11 +58,11 @@ def _row_groups(parquet: pq.ParquetFile, columns: list[str]) -> list[Span]:
     return spans
 
 
-def cut(file: File, reading: Reading, shard_bytes: int, spool: Spool) -> list[Span]:
-    """Arrow cannot seek within a row group, so a large one is decoded once and spooled in parts."""
+def cut(file: File, reading: Reading, shard_bytes: int, spool: Spool, share: slice) -> list[Span]:
+    """A share of the row groups. Arrow cannot seek within one, so a large one is spooled in parts."""
     spans = []
-    with _opened(file) as parquet:
-        for number, group in enumerate(_row_groups(parquet, list(reading.types))):
+    with open_parquet(file.location) as parquet:
+        for number, group in list(enumerate(_row_groups(parquet, list(reading.types))))[share]:
             if _fits(group, shard_bytes):
                 spans += [group] * (group.stop > group.start)
                 continue
@@ -89,7 +70,7 @@ def cut(file: File, reading: Reading, shard_bytes: int, spool: Spool) -> list[Sp
                 sizes = text_bytes(table)
                 for start, stop in pairwise(even_cuts(sizes, max(1, shard_bytes // 2))):
                     spans.append(Span(first + start, first + stop, int(sizes[start:stop].sum())))
-                    spool.put(spans[-1], serialized(table[start:stop]))
+                    spool.put(spans[-1], partial(serialize, table[start:stop]))
     return spans
 
 
@@ -97,7 +78,7 @@ def _stream(
     parquet: pq.ParquetFile, number: int, group: Span, reading: Reading, nbytes: int
 ) -> Iterator[tuple[int, pa.Table]]:
     """A row group in tables of about `nbytes`, each with its first row's number."""
-    rows = min(max(1, (group.stop - group.start) * nbytes // max(group.nbytes, 1) // 4), 4096)
+    rows = min(max(1, (group.stop - group.start) * nbytes // max(group.nbytes, 1) // 4), _MOST_ROWS)
     first, size, batches = group.start, 0, []
     for some in parquet.iter_batches(rows, [number], list(reading.types), use_threads=False):
         batches.append(some)
@@ -111,7 +92,7 @@ def _stream(
 
 
 def read(file: File, reading: Reading, spans: list[Span], spool: Spool) -> Iterator[Rows]:
-    with _opened(file) as parquet:
+    with open_parquet(file.location) as parquet:
         sizes = (parquet.metadata.row_group(number).num_rows for number in range(parquet.num_row_groups))
         starts = list(accumulate(sizes, initial=0))
         tables = []

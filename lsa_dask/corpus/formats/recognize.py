@@ -2,29 +2,24 @@
 
 import re
 
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import TEXT_NAMES, Request, fold
-from lsa_dask.corpus.formats import json_fields, market, parquet, plain
+from lsa_dask.corpus.formats import documents, json_fields, lines, market, parquet
 from lsa_dask.corpus.formats.dialect import best_sample
+from lsa_dask.corpus.formats.extensions import TABLES
 from lsa_dask.corpus.formats.records import survey_of
 from lsa_dask.corpus.formats.stream import Head, decoded, encoding_of, head_of
-from lsa_dask.corpus.listing import File
 from lsa_dask.corpus.survey import EMPTY, Survey
 from lsa_dask.errors import InputError
-
-_TABLES = ("csv", "tsv", "jsonl", "json", "xlsx", "matrix-market")
 
 
 def survey_content(file: File, named: str | None, request: Request, shard_bytes: int) -> Survey:
     settings = request.settings
-    may_be_table = file.direct or settings.counts or settings.delimiter or set(settings.text) - {"text"}
-    is_packed = file.name.lower().endswith((".gz", ".gzip", ".bz2", ".zst", ".zstd"))
-    if named == "text" and not (may_be_table or settings.lines or is_packed or file.size < 0):
-        return plain.survey_document(file, file.size, request)
-
+    may_be_table = file.direct or request.expects_tables
     head = head_of(file)
     if head.data.startswith(b"PAR1") and b"\0" in head.data:
         return parquet.survey(file, request, shard_bytes)
-    if named in _TABLES and head.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if named in TABLES and head.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from lsa_dask.corpus.formats import workbook
 
         return workbook.survey(file, request, shard_bytes)
@@ -33,13 +28,13 @@ def survey_content(file: File, named: str | None, request: Request, shard_bytes:
     if is_archive and (file.direct or settings.on_error != "skip"):
         raise InputError(f"{file} is an archive or an office document. Unpack it, or save it as text.")
     if (encoding := encoding_of(head.data, settings.encoding)) is None:
-        if named in _TABLES:
-            raise InputError(f"{file}: {plain.NOT_TEXT}. If it is text, name its --encoding.")
-        return plain.survey_document(file, size, request)
+        if named in TABLES:
+            raise InputError(f"{file}: {documents.NOT_TEXT}. If it is text, name its --encoding.")
+        return documents.survey(file, size, request)
 
     head = decoded(head, encoding)
     start = head.data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not start and head.whole and (named in _TABLES or settings.lines or settings.counts):
+    if not start and head.whole and (named in TABLES or settings.lines or settings.counts):
         return EMPTY
     if start[:14].lower() == b"%%matrixmarket" or named == "matrix-market":
         return market.survey(file, head, request, shard_bytes)
@@ -47,7 +42,7 @@ def survey_content(file: File, named: str | None, request: Request, shard_bytes:
     if named in ("json", "jsonl") or is_json:
         return json_fields.survey(file, head, request, shard_bytes, by_line=named == "jsonl")
     if (
-        named in _TABLES
+        named in TABLES
         or settings.counts
         or settings.delimiter
         or (may_be_table and _is_table(head, request))
@@ -57,8 +52,8 @@ def survey_content(file: File, named: str | None, request: Request, shard_bytes:
             return EMPTY
         return survey_of(file, head, sample.reading("csv", file), shard_bytes)
     if settings.lines:
-        return plain.survey_lines(file, head, request, shard_bytes)
-    return plain.survey_document(file, size, request)
+        return lines.survey(file, head, request, shard_bytes)
+    return documents.survey(file, size, request)
 
 
 def _is_table(head: Head, request: Request) -> bool:
@@ -69,8 +64,8 @@ def _is_table(head: Head, request: Request) -> bool:
         return False
     if wanted and all(name.isdigit() for name in wanted) and not wanted <= set(request.optional):
         return True
-    lines = [line for line in head.data[:16384].decode("utf-8-sig", "replace").splitlines() if line.strip()]
-    for number, line in enumerate(lines[: 1 + (settings.skip_rows or 5)]):
+    top = [line for line in head.data[:16384].decode("utf-8-sig", "replace").splitlines() if line.strip()]
+    for number, line in enumerate(top[: 1 + (settings.skip_rows or 5)]):
         for delimiter in "\t,;|":
             names = [fold(cell.strip("\"' ")) for cell in line.split(delimiter)]
             is_obvious = any(map(TEXT_NAMES.fullmatch, names)) and (" " not in line or "text" in names)
@@ -78,6 +73,6 @@ def _is_table(head: Head, request: Request) -> bool:
             is_header = (
                 len(names) > 1 and all(name.count("_") < 3 for name in names) and delimiter + " " not in line
             )
-            if is_named and is_header and delimiter in "".join(lines[number + 1 : number + 2]):
+            if is_named and is_header and delimiter in "".join(top[number + 1 : number + 2]):
                 return True
     return False

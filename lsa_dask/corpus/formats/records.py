@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from lsa_dask.corpus import batch
-from lsa_dask.corpus.batch import Reject, Rows
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.formats.framing import BLANK, Frames
 from lsa_dask.corpus.formats.stream import Head, to_utf8, unpacked
-from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.rows import Reject, Rows
 from lsa_dask.corpus.spans import ROW_BYTES, Span, Spool
 from lsa_dask.corpus.survey import Reading, Survey
 
@@ -48,21 +49,30 @@ class Records:
     parse: Callable[[Block, Reading], Rows]
     stream: Callable[[File, dict[str, Any]], Iterator[bytes]] = _text
 
-    def cut(self, file: File, reading: Reading, shard_bytes: int, spool: Spool) -> list[Span]:
-        options, spans = reading.options, []
-        size = min(max(1, shard_bytes // 4), _LARGEST_BLOCK)
+    def framed(self, file: File, options: dict[str, Any], size: int) -> Iterator[tuple[bytes, Frames]]:
+        """All records, about `size` bytes at a time. What follows a block's last one comes again."""
         chunks = _from(self.stream(file, options), options["start"])
-        start, row, line, data, final = options["start"], 0, options["line"], b"", False
+        line, data, final = options["line"], b"", False
         while not final:
             # Doubling keeps the search for the end of a huge record linear.
             data, final = _extended(data, chunks, min(max(size, 2 * len(data)), batch.MAX_RECORD + 1))
             frames = self.frame(data, final, options)
-            rest = len(data) - (frames.stops[-1] if len(frames.stops) else 0)
-            sizes = np.append(frames.stops - frames.starts, rest)
+            end = int(frames.stops[-1]) if len(frames.stops) else 0
+            sizes, lines = (
+                np.append(frames.stops - frames.starts, len(data) - end),
+                np.append(0, frames.next_lines),
+            )
             if sizes.max() > batch.MAX_RECORD:
-                first_line = line + 1 + np.append(0, frames.next_lines)[sizes.argmax()]
                 remedy = "Look for an unclosed quote there, or split the record into several documents."
-                raise batch.too_long(f"{file}, line {first_line}", remedy)
+                raise batch.too_long(f"{file}, line {line + 1 + lines[sizes.argmax()]}", remedy)
+            yield data, frames
+            line, data = line + lines[-1], data[end:]
+
+    def cut(self, file: File, reading: Reading, shard_bytes: int, spool: Spool) -> list[Span]:
+        options, spans = reading.options, []
+        size = min(max(1, shard_bytes // 4), _LARGEST_BLOCK)
+        start, row, line = options["start"], 0, options["line"]
+        for data, frames in self.framed(file, options, size):
             rows = np.cumsum(frames.widths != BLANK)
             lasts = np.flatnonzero(np.diff(frames.stops // size, append=-1)).tolist()
             at, rows_before, lines_before = 0, 0, 0
@@ -73,9 +83,9 @@ class Records:
                 nbytes = stop - at + n * ROW_BYTES
                 spans.append(Span(start + at, start + stop, nbytes, row + rows_before, line + lines_before))
                 if not _is_seekable(options):
-                    spool.put(spans[-1], data[at:stop])
+                    spool.put(spans[-1], methodcaller("write", memoryview(data)[at:stop]))
                 at, rows_before, lines_before = stop, rows_before + n, int(frames.next_lines[last])
-            start, row, line, data = start + at, row + rows_before, line + lines_before, data[at:]
+            start, row, line = start + at, row + rows_before, line + lines_before
         return [*spans[:-1], spans[-1]._replace(is_last=True)] if spans else []
 
     def read(self, file: File, reading: Reading, spans: list[Span], spool: Spool) -> Iterator[Rows]:
@@ -93,7 +103,7 @@ class Records:
             return b"".join(unpacked(file, span.start, span.stop))
         is_whole_file = span.start == options["start"] and span.is_last
         if not is_whole_file and (data := spool.get(span)) is not None:
-            return data
+            return data.to_pybytes()
         size = span.stop - span.start
         return _extended(b"", _from(self.stream(file, options), span.start), size)[0][:size]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from lsa_dask.corpus.listing import File
+from lsa_dask.corpus.catalog import File
 from lsa_dask.errors import InputError, LsaError
 from lsa_dask.settings import AUTO_ENCODING
 

@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import Request, listed
 from lsa_dask.corpus.formats import delimited
 from lsa_dask.corpus.formats.header import Sample
 from lsa_dask.corpus.formats.records import survey_of
 from lsa_dask.corpus.formats.stream import SAMPLE, Head, take, unpacked
-from lsa_dask.corpus.listing import File
 from lsa_dask.corpus.survey import EMPTY, Survey
 from lsa_dask.errors import InputError
 

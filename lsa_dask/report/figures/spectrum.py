@@ -30,15 +30,13 @@ _BAR = 21
 
 def resolutions(manifest: dict[str, Any]) -> list[Spec]:
     """Each resolution's dimensions and their share of the variance, out of all that were computed."""
-    sigma = np.array(manifest["spectrum"]["computed"])
-    shares = np.cumsum(sigma**2) / manifest["spectrum"]["total_variance"]
+    sigma, shares = _computed(manifest)
     sizes = {name: at_resolution(sigma, name) for name in ("low", "medium", "high")}
     return [{"name": name, "n": n, "share": float(shares[n - 1])} for name, n in sizes.items()]
 
 
 def spectrum(manifest: dict[str, Any]) -> Spec:
-    sigma = np.array(manifest["spectrum"]["computed"])
-    shares = np.cumsum(sigma**2) / manifest["spectrum"]["total_variance"]
+    sigma, shares = _computed(manifest)
     rows = [
         {"n": n, "value": value, "share": share, "kept": n <= manifest["k"]}
         for n, (value, share) in enumerate(zip(sigma.tolist(), shares.tolist(), strict=True), 1)
@@ -54,6 +52,12 @@ def spectrum(manifest: dict[str, Any]) -> Spec:
             _curve(_WIDTH + _GAP, len(rows), "share", min(1, shares[-1]), "Cumulative variance", "~%"),
         ],
     )
+
+
+def _computed(manifest: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values, kept or not, and their cumulative shares of the variance."""
+    sigma = np.array(manifest["spectrum"]["computed"])
+    return sigma, np.cumsum(sigma**2) / manifest["spectrum"]["total_variance"]
 
 
 def _curve(left: float, n: int, field: str, top: float, title: str, format: str) -> Spec:

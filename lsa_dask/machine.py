@@ -1,7 +1,7 @@
 """Machine operations that numba lacks, in portable LLVM: each CPU gets the vector code that it has.
 
 Positions are in bytes. A word is a little-endian int64, and a mask has one bit for each byte of a block.
-NUMBA_BOUNDSCHECK covers these too. Numba's cache does not watch this file: clear it after an edit.
+NUMBA_BOUNDSCHECK covers these too.
 """
 
 from typing import Any
@@ -18,17 +18,29 @@ _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES, _BITS = ir.VectorType(_BYTE, BLOCK), ir.VectorType(ir.IntType(1), BLOCK)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any, size: int) -> Any:
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any, size: Any) -> Any:
     view = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
-        for byte in (at, builder.add(at, _WORD(size - 1))):
+        end = builder.add(at, _WORD(size) if isinstance(size, int) else size)
+        for byte in (at, builder.sub(end, _WORD(1))):
             cgutils.do_boundscheck(context, builder, byte, builder.mul(view.nitems, view.itemsize))
     return builder.bitcast(builder.gep(builder.bitcast(view.data, _BYTE.as_pointer()), [at]), to.as_pointer())
 
 
+def emit_repeated(builder: Any, value: Any, count: int) -> Any:
+    """A vector that has this value in each place."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)(None))
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])  # for reading, to keep, data
+
+
 def _each(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_BYTES(ir.Undefined), builder.trunc(value, _BYTE), _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, BLOCK)(None))
+    return emit_repeated(builder, builder.trunc(value, _BYTE), BLOCK)
 
 
 def _between(builder: Any, block: Any, low: Any, high: Any) -> Any:
@@ -96,10 +108,7 @@ def prefetch(_: Any, data: Any, at: Any) -> Any:
     """Start to bring this byte into the cache."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, data, args[0], args[1], _BYTE, 1)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])  # for reading, to keep, data
+        emit_prefetch(builder, _pointer(context, builder, data, args[0], args[1], _BYTE, 1))
 
     return types.void(data, types.int64), build
 
@@ -126,5 +135,52 @@ def mix(_: Any, left: Any, right: Any) -> Any:
         factors = [builder.zext(builder.xor(a, _WORD(s)), wide) for a, s in zip(args, salts, strict=True)]
         product = builder.mul(*factors)
         return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _WORD)
+
+    return types.int64(types.int64, types.int64), build
+
+
+@intrinsic
+def address(_: Any, data: Any) -> Any:
+    """Where an array starts in memory."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.make_array(data)(context, builder, args[0]).data, _WORD)
+
+    return types.int64(data), build
+
+
+@intrinsic
+def copy(_: Any, out: Any, to: Any, source: Any, size: Any) -> Any:
+    """Copy bytes from an address."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.if_then(builder.icmp_signed(">", args[3], _WORD(0))):
+            target = _pointer(context, builder, out, args[0], args[1], _BYTE, args[3])
+            cgutils.raw_memcpy(builder, target, builder.inttoptr(args[2], target.type), args[3], 1)
+
+    return types.void(out, types.int64, types.int64, types.int64), build
+
+
+def _call(builder: Any, function: Any, result: Any, args: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(builder.inttoptr(function, kind.as_pointer()), args)
+
+
+@intrinsic
+def call_for_pointer(_: Any, function: Any, first: Any, second: Any, third: Any) -> Any:
+    """Call a C `void *function(void *, void *, int)`. All pointers are given as addresses."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, args[0], _WORD, [args[1], args[2], builder.trunc(args[3], _INT)])
+
+    return types.int64(*[types.int64] * 4), build
+
+
+@intrinsic
+def call_for_int(_: Any, function: Any, first: Any) -> Any:
+    """Call a C `int function(void *)`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sext(_call(builder, args[0], _INT, [args[1]]), _WORD)
 
     return types.int64(types.int64, types.int64), build

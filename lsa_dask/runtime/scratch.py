@@ -1,0 +1,51 @@
+"""Memory for a solve: buffers that each pass uses again, and pages that leave no gaps behind."""
+
+import mmap
+import weakref
+from contextlib import suppress
+
+import numpy as np
+
+
+def pages(nbytes: int) -> np.ndarray:
+    """Bytes that go back to the system when freed. The allocator would keep a spent basis's as gaps."""
+    if nbytes < 1 << 19:
+        return np.empty(nbytes, np.uint8)
+    mapped = mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only Linux has them
+        mapped.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(mapped, np.uint8)
+
+
+class Scratch:
+    """Spare buffers, as fresh pages cost as much as a pass's arithmetic. None is over `largest` bytes."""
+
+    def __init__(self) -> None:
+        self.largest = 0
+        self._spare: dict[int, list[np.ndarray]] = {}
+
+    def lend(self, nbytes: int) -> np.ndarray:
+        """Bytes that come back here when the last view of them has gone."""
+        if nbytes > self.largest:
+            return np.empty(nbytes, np.uint8)
+        spare = self._spare.setdefault(nbytes, [])
+        try:
+            memory = spare.pop()
+        except IndexError:
+            memory = np.empty(nbytes, np.uint8)
+        loan = _Loan(memory)
+        weakref.finalize(loan, spare.append, memory).atexit = False
+        return np.asarray(loan)
+
+    def clear(self) -> None:
+        self._spare = {}
+
+
+class _Loan:
+    """Views would keep `memory` itself as their base, and nothing would tell when they had gone."""
+
+    def __init__(self, memory: np.ndarray) -> None:
+        self.memory, self.__array_interface__ = memory, memory.__array_interface__
+
+
+scratch = Scratch()
