@@ -9,31 +9,41 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from benchmarks import tables
 from benchmarks.generate import generate
 
 FORMATS = ("csv", "tsv", "jsonl", "json", "csv.gz", "jsonl.zst", "txt", "files")
+SAMPLE = Path(__file__).resolve().parents[1] / "data_samples" / "demo.csv"
+
+
+class Missing(SystemExit):
+    """A corpus is in none of the folders."""
 
 
 def find(name: str, folders: Sequence[Path], work: Path) -> Path:
     """A corpus is NAME/ or NAME.parquet in one of the folders. Derived ones are built once, under `work`."""
     base, _, form = name.partition(":")
     if base == "generated":
-        return _built(work, f"{base}.{form}", lambda draft: generate(draft, int(float(form))))
+        return built(work, f"{base}.{form}", lambda draft: generate(draft, int(float(form))))
+    if base == "nine":
+        return built(
+            work, "nine.csv", lambda draft: pyarrow.csv.write_csv(pyarrow.csv.read_csv(SAMPLE)[:9], draft)
+        )
     paths = [folder / entry for folder in folders for entry in (base, f"{base}.parquet")]
     source = next((path.resolve() for path in paths if path.exists()), None)
     if source is None:
-        raise SystemExit(f"There is no {base}/ or {base}.parquet in {', '.join(map(str, folders))}.")
+        raise Missing(f"There is no {base}/ or {base}.parquet in {', '.join(map(str, folders))}.")
     if not form:
         return source
     if form.startswith("x"):
-        return _built(work, f"{base}.{form}", lambda draft: repeat(source, draft, int(form[1:])))
-    return _built(work, f"{base}.{form}", lambda draft: convert(source, draft, form))
+        return built(work, f"{base}.{form}", lambda draft: repeat(source, draft, int(form[1:])))
+    return built(work, f"{base}.{form}", lambda draft: convert(source, draft, form))
 
 
-def _built(work: Path, name: str, build: Callable[[Path], None]) -> Path:
-    target = work / "corpora" / name
+def built(work: Path, name: str, build: Callable[[Path], None]) -> Path:
+    target = work / "built" / name
     if not target.exists():
-        draft = work / "draft" / name
+        draft = work / "drafts" / name / name
         shutil.rmtree(draft.parent, ignore_errors=True)
         draft.parent.mkdir(parents=True)
         build(draft)
@@ -45,9 +55,8 @@ def _built(work: Path, name: str, build: Callable[[Path], None]) -> Path:
 def repeat(source: Path, target: Path, times: int) -> None:
     """The corpus several times over, with fresh ids."""
     target.mkdir(parents=True)
-    parts = sorted(source.glob("*.parquet")) if source.is_dir() else [source]
     first = 0
-    for number, part in enumerate(parts * times):
+    for number, part in enumerate(tables.parts(source) * times):
         table = pq.read_table(part)
         ids = pa.array(range(first, first + len(table)))
         table = table.set_column(table.schema.get_field_index("id"), "id", ids)

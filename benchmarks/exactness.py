@@ -10,7 +10,7 @@ from scipy.sparse.linalg import svds
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import lsa_dask
-from benchmarks.report import worst_error
+from benchmarks.accuracy import worst_error
 
 # Weights may be stored in single precision.
 WEIGHT_TOLERANCE = 1e-6

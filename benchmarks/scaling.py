@@ -22,8 +22,8 @@ from distributed import Client, LocalCluster
 
 import lsa_dask
 from benchmarks import corpora, harness
+from benchmarks.accuracy import worst_error
 from benchmarks.measure import measure
-from benchmarks.report import worst_error
 from lsa_dask.cli.terminal import show, table
 from lsa_dask.runtime import Progress
 from lsa_dask.storage import Location
