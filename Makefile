@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint clean
+.PHONY: demo install test lint dist check-install clean
 
 demo: install
 	$(BIN)/lsa-dask fit data_samples/demo.csv -o out/demo/model --config jobs/demo.toml
@@ -13,26 +13,28 @@ demo: install
 	@echo "The vectors are in out/demo/model/documents, out/demo/model/terms and out/demo/held-out/documents."
 	@echo "Open the report: $(CURDIR)/out/demo/report.html"
 
-install: $(VENV)/.installed
+install: $(VENV)/.installed-report
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+dist: $(VENV)/.installed-dist
+	$(BIN)/uv build --python $(BIN)/python
+
+check-install: $(VENV)/.installed-dist
+	PATH="$$PATH:$(abspath $(BIN))" .ci/check-install
+
 clean:
-	rm -rf .venv out/demo
+	rm -rf .venv dist out/demo
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
-	@touch $@
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
