@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lsa_dask.blocks import products, sparse
+from lsa_dask.blocks import dense_products, sparse
 from lsa_dask.runtime import Node, Stream, task, tree
 from lsa_dask.runtime.scratch import pages
 
-_SLAB_ROWS = 512
 _CACHED_BYTES = 1 << 20  # of a chunk's rows at a time, so that temporaries stay in cache
 
 
@@ -103,8 +102,16 @@ def concatenate(arrays: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
 def times(chunk: np.ndarray, factor: np.ndarray) -> np.ndarray:
     """chunk · factor, for a small factor."""
     out = sparse.aligned((len(chunk), factor.shape[1]), chunk.dtype, pages)
-    for rows, result in zip(*_in_slabs(chunk, out), strict=True):
-        np.matmul(rows, factor.astype(chunk.dtype), out=result)
+    out.fill(0)
+    _add_product(out, chunk, factor, out)
+    return out
+
+
+def transposed_times(chunk: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """chunkᵀ · other, in float64."""
+    chunk, other = np.ascontiguousarray(chunk), np.ascontiguousarray(other)
+    out = np.zeros((chunk.shape[1], other.shape[1]))
+    dense_products.add_inner(chunk, other, np.empty_like(out, other.dtype), out, _lanes(other))
     return out
 
 
@@ -121,22 +128,25 @@ def _noise(shape: tuple[int, int], n_rows: int, dtype: Any, seed: Sequence[int])
 
 
 def _inner(blocks: Iterable[np.ndarray], other: np.ndarray) -> np.ndarray:
-    parts = []
-    for block in blocks:
-        (slabs, rest), (other_slabs, other_rest) = _in_slabs(block, other)
-        parts.append((slabs.mT @ other_slabs).sum(axis=0, dtype=np.float64) + rest.T @ other_rest)
-    return np.vstack(parts)
+    return np.vstack([transposed_times(block, other) for block in blocks])
 
 
 def _subtract(other: np.ndarray, blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
-    factors, other = -coefficients.astype(other.dtype, order="C"), np.ascontiguousarray(other)
-    out, line = sparse.aligned(other.shape, other.dtype), sparse.padded_width(1, other.dtype)
-    lanes, first = (0,) * (1 if other.shape[1] % line else line), 0
+    out, first = sparse.aligned(other.shape, other.dtype), 0
     for block in blocks:
-        factor, first = factors[first : first + block.shape[1]], first + block.shape[1]
-        products.add_dense_product(other, np.ascontiguousarray(block), factor, out, lanes)
-        other = out
+        _add_product(other, block, -coefficients[first : first + block.shape[1]], out)
+        other, first = out, first + block.shape[1]
     return out
+
+
+def _add_product(start: np.ndarray, block: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
+    start, block, factor = (np.ascontiguousarray(each, out.dtype) for each in (start, block, factor))
+    dense_products.add_product(start, block, factor, out, _lanes(out))
+
+
+def _lanes(chunk: np.ndarray) -> tuple[int, ...]:
+    line = sparse.padded_width(1, chunk.dtype)
+    return (0,) * (1 if chunk.shape[1] % line else line)
 
 
 def _combine(blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
@@ -148,16 +158,6 @@ def _combine(blocks: Iterable[np.ndarray], coefficients: np.ndarray) -> np.ndarr
         rows = slice(start, start + step)
         np.matmul(np.concatenate([block[rows] for block in blocks], axis=1), coefficients, out=out[rows])
     return out
-
-
-def _in_slabs(*chunks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each as a stack of slabs, and the rows left over.
-
-    BLAS multiplies small matrices without first copying them, which makes narrow blocks twice as fast.
-    """
-    n_slabs = len(chunks[0]) // _SLAB_ROWS if max(chunk.shape[1] for chunk in chunks) <= 32 else 0
-    cut = n_slabs * _SLAB_ROWS
-    return [(chunk[:cut].reshape(n_slabs, _SLAB_ROWS, chunk.shape[1]), chunk[cut:]) for chunk in chunks]
 
 
 def _cut(chunks: Iterable[np.ndarray], skip: int, n_rows: int) -> np.ndarray:

@@ -57,7 +57,7 @@ def begin(operator: Operator, start: Tall, seed: Sequence[int]) -> Krylov:
 def whole_space(operator: Operator, bounds: Sequence[int]) -> Krylov:
     """For a short side so short that one pass can project all of M."""
     everything = tall.identity(bounds, operator.dtype)
-    [gram] = operator.runtime.compute([tall.inner([everything], operator.gram(everything))])
+    gram = np.vstack(operator.runtime.compute(operator.gram(everything).chunks), dtype=np.float64)
     return Krylov([everything], everything, (gram + gram.T) / 2, np.zeros((1, len(gram))), passes=1)
 
 

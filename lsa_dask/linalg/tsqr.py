@@ -84,7 +84,7 @@ def orthonormalise(
 
 def _factor_leaf(chunk: np.ndarray) -> np.ndarray:
     """A square root of the Gram matrix. Unlike Cholesky's, it exists for short and rank-deficient chunks."""
-    values, vectors = np.linalg.eigh((chunk.T @ chunk).astype(np.float64))
+    values, vectors = np.linalg.eigh(tall.transposed_times(chunk, chunk))
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 

@@ -6,15 +6,20 @@ from contextlib import suppress
 
 import numpy as np
 
+_HUGE_PAGE = 2 << 20
+_MADV_POPULATE_WRITE = 23  # Linux's; the `mmap` module has no name for it
+
 
 def pages(nbytes: int) -> np.ndarray:
     """Bytes that go back to the system when freed. The allocator would keep a spent basis's as gaps."""
     if nbytes < 1 << 19:
         return np.empty(nbytes, np.uint8)
-    mapped = mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY)
-    with suppress(AttributeError, OSError):  # only Linux has them
-        mapped.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(mapped, np.uint8)
+    mapped = mmap.mmap(-1, nbytes + -nbytes % _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    # A fault for each small page costs five times as much as huge pages, and twice as much as one call.
+    with suppress(AttributeError, OSError):  # only Linux has these
+        mapped.madvise(mmap.MADV_HUGEPAGE, 0, (nbytes + nbytes // 8) // _HUGE_PAGE * _HUGE_PAGE)
+        mapped.madvise(_MADV_POPULATE_WRITE, 0, nbytes)
+    return np.frombuffer(mapped, np.uint8, nbytes)
 
 
 class Scratch:

@@ -74,6 +74,16 @@ def test_long_sums_stay_exact_in_either_form_of_tile(n_tiles):
     np.testing.assert_allclose(product / (n * row[:, None]), 1, rtol=5e-4)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(0, 16, 16), (1, 1, 1), (131, 7, 5), (517, 134, 16), (258, 16, 48)])
+def test_dense_products_match_numpy(dtype, shape):
+    rng, (n_rows, width, other_width) = np.random.default_rng(0), shape
+    chunk, other = (rng.standard_normal((n_rows, n)).astype(dtype) for n in (width, other_width))
+    factor, slack = rng.standard_normal((width, other_width)), 1000 * np.finfo(dtype).eps
+    np.testing.assert_allclose(tall.times(chunk, factor), chunk @ factor, atol=slack)
+    np.testing.assert_allclose(tall.transposed_times(chunk, other), chunk.T.astype(float) @ other, atol=slack)
+
+
 def test_rechunking_keeps_the_rows(runtime):
     block = np.arange(60.0).reshape(20, 3)
     for bounds in ([0, 20], [0, 0, 7, 7, 19, 20, 20], [0, 5, 12, 20]):
