@@ -71,5 +71,5 @@ def write_vectors(
         use_dictionary=list(repetitive),
         write_statistics=[name for name in others if name != "snippet"],
         row_group_size=max(1024, _ROW_GROUP_BYTES // (4 * vectors.shape[1])),
-        write_batch_size=1 << 14,
+        write_batch_size=1 << 16,
     )
