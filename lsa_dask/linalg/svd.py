@@ -15,6 +15,7 @@ from lsa_dask.linalg.krylov import Krylov, Ritz
 from lsa_dask.runtime import Runtime
 
 MOST_PASSES = 1000
+_STALLED_PASSES = 200  # more than the usual ones
 _FEW_CELLS = 100_000  # below this, float64 costs nothing worth saving
 _RITZ_BYTES = 32  # for each entry of the projected matrix: itself, its eigenvectors and LAPACK's workspace
 
@@ -70,21 +71,23 @@ def truncated_svd(
     while True:
         with operator.runtime.stage("solve", count_tasks=False):
             shape = shape_for(k, width, operator.runtime.task_memory)
-            space, ritz = _iterate(operator, k, shape, tol, seed, guess, checkpoints)
+            # Narrow blocks crawl through a cluster of values that is wider than they are.
+            wide = max(64, 16 * math.ceil(k / 16))
+            most_passes = usual_passes(k, width, tol) + _STALLED_PASSES if width < wide else MOST_PASSES
+            space, ritz = _iterate(operator, k, shape, tol, most_passes, seed, guess, checkpoints)
             passes += space.passes
             rounding = stopping.rounding_errors(ritz, k, operator.dtype)
             n = stopping.rank(ritz, k)
             if operator.dtype == np.float64 or rounding.max() <= tol / 2:
-                if space.size == operator.n_columns or not stopping.may_miss_copies(
-                    ritz.values[:n], width, tol
-                ):
+                unsure = space.passes >= most_passes or stopping.may_miss_copies(ritz.values[:n], width, tol)
+                if not unsure or width >= wide or space.size == operator.n_columns:
                     values, errors = ritz.values[:n], stopping.estimated_errors(ritz, k, width) + rounding
                     right = krylov.collapse(operator, space, np.ascontiguousarray(ritz.vectors[:, :n]))
                     residuals, error = ritz.residuals[:n] / values, float(errors[:n].max(initial=0))
                     return Svd(
                         operator, np.sqrt(values), right, residuals, error, passes, space.frontier.width
                     )
-                width = 16 * math.ceil(k / 16)
+                width = wide
                 del space  # or its basis would be kept throughout the next attempt
                 continue
         del operator, space
@@ -127,6 +130,7 @@ def _iterate(
     k: int,
     shape: Shape,
     tol: float,
+    most_passes: int,
     seed: int,
     guess: Guess | None,
     checkpoints: Checkpoints | None,
@@ -154,7 +158,7 @@ def _iterate(
             if done and (last := stopping.rank(ritz, k) - 1) >= 0:
                 share = (2 * n if guess else n) ** -0.5
                 done = stopping.has_exposed(space, ritz.values[last] * (1 + 2 * tols[last]), share)
-            if done or space.passes >= MOST_PASSES:
+            if done or space.passes >= most_passes:
                 return space, ritz
             if space.size + width > shape.capacity:
                 space = krylov.restart(operator, space, ritz, shape.n_kept)

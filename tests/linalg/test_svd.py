@@ -52,6 +52,15 @@ def test_random_spectra_are_within_tol(runtime, seed):
     assert svd.error <= tol
 
 
+def test_a_solve_that_stalls_in_a_cluster_of_values_goes_on_with_wider_blocks(runtime):
+    cluster = 30**-0.2 * (1 + 1e-3 * np.random.default_rng(0).random(150))
+    exact = np.sort(np.append(INDEX[:850] ** -0.2, cluster))[::-1]
+    svd = solve(runtime, sp.diags_array(exact), 40, tol=1e-7)
+    assert svd.width > 16
+    assert worst_error(svd.values, exact) <= 1e-7
+    assert svd.error <= 1e-7
+
+
 @pytest.mark.parametrize("shape", [(900, 700), (700, 40), (3, 600), (1, 1)])
 def test_triplets_match_the_dense_svd(runtime, shape):
     matrix = sp.random_array(shape, density=0.05 if shape[0] > 3 else 1, rng=0).toarray()
