@@ -54,6 +54,7 @@ def fit(
         with job.runtime.stage("parse"):
             parser = Parser(job.runtime, job.out, recipe, old)
             found = _parse(parser, corpus, settings)
+            job.delete_unpacked()
         facts, entries, staged, space = _fit(job, corpus, found, lexicon, old)
         facts["counts"] |= row_counts(found, parser.reused)
         facts["request"] = request

@@ -13,13 +13,15 @@ import pyarrow as pa
 from lsa_dask import arrays, corpus
 from lsa_dask.corpus import Corpus
 from lsa_dask.pipeline.parse import gather_rejects, shard_bytes
-from lsa_dask.runtime import Progress, Runtime, start
+from lsa_dask.runtime import Progress, Runtime, start, task
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, Output, Staged, claim, redact, write_table
+from lsa_dask.storage.batch import remove_files
 from lsa_dask.store.model import FORMAT_VERSION, Entry
 from lsa_dask.version import __version__
 
 STORED_GROUPS = ("preset", "input", "terms", "space", "output")
+_UNPACKED = "unpacked"
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,22 @@ class Job:
         """Plan the corpus, and check that workers can read it and `readable`, and write the output."""
         self.runtime.check_access(readable, [self.out.location])
         planned = corpus.plan(
-            source, settings, self.runtime, self.out.work, shard_bytes(settings, self.runtime), **options
+            source,
+            settings,
+            self.runtime,
+            self.out.work / _UNPACKED,
+            shard_bytes(settings, self.runtime),
+            **options,
         )
         self.runtime.check_access(planned.locations, [])
         return planned
+
+    def delete_unpacked(self) -> None:
+        """Once parsed, input that had to be unpacked only takes the room that later stages need."""
+        folder = self.out.work / _UNPACKED
+        if names := list(folder.files()):
+            n = min(len(names), self.runtime.threads)
+            self.runtime.compute([task(remove_files, folder, names[i::n]) for i in range(n)])
 
     def commit(
         self,

@@ -52,6 +52,7 @@ def transform(
             schema = _joint_schema(earlier, corpus, any(shard.rows for shard in found))
             ledger.add(corpus, partitions, found)
             entries = ledger.entries
+            job.delete_unpacked()
         with runtime.stage("documents"):
             pending = [entry for entry in entries if entry.shard.rows and not entry.parts]
             projector = Projector.of(runtime, model) if pending else None

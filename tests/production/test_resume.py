@@ -9,11 +9,11 @@ import scipy.sparse as sp
 import lsa_dask
 from lsa_dask import Settings
 from lsa_dask.pipeline import checkpoints
-from lsa_dask.runtime import start
+from lsa_dask.runtime import Progress, start
 from lsa_dask.storage import Location
 from tests.acceptance.support import snapshot
 from tests.linalg.helpers import solve
-from tests.production.support import At, assert_same_space, fit_until, texts, write_day, written
+from tests.production.support import At, assert_same_space, fit_until, texts, write, write_day, written
 
 EXACT = {"k": 12, "tol": 1e-6, "shard_size": "25kB"}
 
@@ -43,6 +43,17 @@ def test_shards_and_passes_are_reused(tmp_path, parsed, n_words, refresh):
     assert model.id == whole.id
     np.testing.assert_array_equal(written(model)[1], written(whole)[1])
     assert not (tmp_path / "model/_running").exists()
+
+
+def test_unpacked_input_is_deleted_once_it_is_parsed(tmp_path):
+    source, sizes = write(tmp_path / "one-row-group.parquet", texts(0, 2000)), []
+
+    class Watch(Progress):
+        def update(self, done, total, detail=""):
+            sizes.append(sum(Location(tmp_path / "model/_running/work/unpacked").files().values()))
+
+    lsa_dask.fit(source, tmp_path / "model", k=3, shard_size="25kB", progress=Watch())
+    assert max(sizes) > 200_000 and sizes[-1] == 0
 
 
 def test_a_solve_that_had_started_again_in_float64_resumes(tmp_path):
