@@ -67,6 +67,8 @@ def kernel(*writes: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         # Uncached if no folder is writable, or if a new numba has rebuilt its cache.
         with contextlib.suppress(RuntimeError, AttributeError):
             compiled._cache = _LeanCache(function)
+        # Our kernels need none of the extensions that numba would look for and import on the first call.
+        compiled._compilation_chain_init_hook = lambda: None
         written = [name in writes for name in inspect.signature(function).parameters]
 
         @functools.wraps(function)
