@@ -1,6 +1,7 @@
 """Sentence splitting."""
 
 import json
+import sys
 
 import pyarrow as pa
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lsa_dask import InputError
-from lsa_dask.text import sentences
+from lsa_dask.text import cuts, sentences, splitting
 
 
 def split(texts, language="english"):
@@ -73,6 +74,20 @@ def test_long_texts_have_no_seams():
 )
 def test_offsets_are_exact_on_any_text(text, language):
     assert split([text], language)[0]
+
+
+@pytest.mark.parametrize("python", ["works", "is missing", "fails"])
+def test_many_texts_are_split_without_the_gil_where_python_can_start(python, monkeypatch, tmp_path):
+    texts = pa.array(["Skipped.", *["Dr. É left. 你好。Go!", None, " 1. One\n \nTwo"] * 3000])[1:]
+    expected = sentences(texts, "en")
+    monkeypatch.setattr(splitting, "_WORTH_A_PROCESS", 1)
+    if python == "works":
+        monkeypatch.delattr(cuts, "segment")
+    elif python == "fails":
+        monkeypatch.setenv("PYTHONHOME", str(tmp_path))
+    else:
+        monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    assert sentences(texts, "en") == expected
 
 
 def test_token_lists_are_refused():
