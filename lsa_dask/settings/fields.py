@@ -74,7 +74,7 @@ class Settings:
         "terms", None, v.word_list, "FILE", "keep only these words"
     )
     synonyms: str | tuple[str, ...] | None = _setting(
-        "terms", None, v.word_list, "FILE", "words to count as one term"
+        "terms", None, v.word_groups, "FILE", "words to count as one term"
     )
     phrases: str | tuple[str, ...] | None = _setting(
         "terms", None, v.word_list, "FILE", "terms of several words"
@@ -137,6 +137,11 @@ class Settings:
     def _check_together(self) -> None:
         if self.global_weight == "mutual-information" and not self.label:
             raise InputError("--global-weight mutual-information needs classes: add --label COL.")
+        if type(self.min_df) is type(self.max_df) and self.min_df > self.max_df:
+            raise InputError(
+                f"--max-df {self.max_df} is below --min-df {self.min_df}, so no term would be kept. "
+                "A whole number counts documents; write a share with a point, as in 0.5 or 1.0."
+            )
         if self.scheduler and self.cluster:
             raise InputError("--scheduler joins a running cluster and --cluster starts one: give only one.")
         if self.counts and (self.window or self.ngrams > 1 or self.phrases or self.unit == "sentence"):

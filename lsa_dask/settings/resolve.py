@@ -13,6 +13,17 @@ from lsa_dask.settings.fields import AUTO_ENCODING, PRESETS, Settings, flag, nam
 
 Config = str | os.PathLike[str] | None
 
+# What scikit-learn and gensim call them.
+_ELSEWHERE = {
+    "n_components": "k",
+    "num_topics": "k",
+    "random_state": "seed",
+    "ngram_range": "ngrams",
+    "max_features": "max_terms",
+    "vocabulary": "start_words",
+    "n_jobs": "workers",
+}
+
 
 def resolve(
     given: Mapping[str, Any], config: Config = None, earlier: Mapping[str, Any] | None = None
@@ -79,7 +90,7 @@ def _known(values: Mapping[str, Any], place: str) -> dict[str, Any]:
         if name.startswith("no_") and name[3:] in names and isinstance(value, bool):
             name, value = name[3:], not value
         if name not in names:
-            close = difflib.get_close_matches(name, names, n=1)
+            close = difflib.get_close_matches(_ELSEWHERE.get(name, name), names, n=1, cutoff=0.7)
             hint = f"Did you mean {close[0]}?" if close else "`lsa-dask fit --help` lists them."
             raise InputError(f"There is no setting {typed!r}{place}. {hint}")
         known[name] = value

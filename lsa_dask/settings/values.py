@@ -1,6 +1,7 @@
 """Converters from what people type, in a flag or a job file, to a setting's value.
 
 Each accepts its own result, and raises ValueError with the end of the sentence "--flag must be ...".
+Its second argument, if any, is the item of a list that is at fault.
 """
 
 import numbers
@@ -15,17 +16,17 @@ Converter = Callable[[Any], Any]
 
 
 def switch(value: Any) -> bool:
-    if not isinstance(value, bool):
+    if isinstance(value, str) or str(value) not in ("True", "False"):  # NumPy's are not instances of bool
         raise ValueError("true or false")
-    return value
+    return bool(value)
 
 
 def checked(flag: str, convert: Converter, value: Any, secret: bool = False) -> Any:
     try:
         return convert(value)
     except ValueError as wanted:
-        given = "" if secret else f", not {value!r}"
-        raise InputError(f"{flag} must be {wanted}{given}.") from None
+        given = "" if secret else f", not {wanted.args[1] if wanted.args[1:] else value!r}"
+        raise InputError(f"{flag} must be {wanted.args[0]}{given}.") from None
 
 
 def whole(least: int, most: int = 2**63 - 1) -> Converter:
@@ -75,7 +76,7 @@ def one_of(*choices: str) -> Converter:
 
 def string(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
-        raise ValueError("text")
+        raise ValueError("text", value)
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
@@ -97,12 +98,24 @@ def conditions(value: Any) -> tuple[str, ...]:
 
 
 def word_list(value: Any) -> str | tuple[str, ...]:
-    """A file's name, or the lines that such a file would hold."""
-    if isinstance(value, Mapping):
-        return tuple(f"{word},{term}" for word, term in value.items())
+    """A file's name, or the lines that such a file would hold. Of a vocabulary dict, its keys."""
     if isinstance(value, str | os.PathLike):
         return string(value)
-    return strings(sorted(value) if isinstance(value, set | frozenset) else value)
+    return tuple(sorted(strings(value))) if isinstance(value, set | frozenset) else strings(value)
+
+
+def word_groups(value: Any) -> str | tuple[str, ...]:
+    """As `word_list`, but a line may also be a list of words, or a key with its word or words."""
+    if isinstance(value, Mapping):
+        value = [(word, *_entries(others)) for word, others in value.items()]
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return word_list(value)
+    lines = [",".join(_entries(line)) for line in value]
+    return strings(sorted(lines) if isinstance(value, set | frozenset) else lines)
+
+
+def _entries(words: Any) -> tuple[str, ...]:
+    return strings(word_list(words))
 
 
 def size(value: Any) -> int:

@@ -38,21 +38,16 @@ class Lexicon:
     def from_settings(cls, settings: Settings, read: Callable[[str], bytes]) -> "Lexicon":
         """`read` gives the bytes of a word list that the settings name."""
         language = language_name(settings.language)
-        function_words = stop_list(language) if settings.stop_words is None else ()
-        if named := settings.stop_words in CODES:  # a language's name, as scikit-learn's users write it
-            function_words = stop_list(str(settings.stop_words))
-            if not function_words:
-                raise InputError(
-                    f"There is no built-in {settings.stop_words} list: give --stop-words a file."
-                )
-            settings = replace(settings, stop_words="none")
+        if settings.stop_words in CODES:  # a language's name, as scikit-learn's users write it
+            settings = replace(settings, stop_words=(f"+{settings.stop_words}",))
         stop, start, synonyms, phrases = (
             WordList.load(flag(name), getattr(settings, name), read)
             for name in ("stop_words", "start_words", "synonyms", "phrases")
         )
+        named, own = _stop_lists(stop.words())
         lexicon = cls(
             tokenizer=settings.tokenizer,
-            stop_words=stop.words(),
+            stop_words=own,
             start_words=start.words(),
             synonyms=synonyms.groups(),
             phrases=phrases.phrases(),
@@ -60,7 +55,7 @@ class Lexicon:
         if not lexicon.start_words and str(settings.start_words).lower() != "none":
             raise InputError(f"{start.name} lists no words, so no term would be kept. Add some, or drop it.")
         if settings.counts:  # a matrix's columns are already terms
-            return replace(lexicon, verbatim=True, function_words=function_words if named else ())
+            return replace(lexicon, verbatim=True, function_words=named)
         return replace(
             lexicon,
             language=language,
@@ -68,7 +63,7 @@ class Lexicon:
             min_length=settings.min_length,
             keep_numbers=settings.keep_numbers,
             ngrams=settings.ngrams,
-            function_words=function_words,
+            function_words=stop_list(language) if settings.stop_words is None else named,
         )
 
     @property
@@ -82,6 +77,20 @@ class Lexicon:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Lexicon":
         return cls(**{name: _nested(value, tuple) for name, value in stored.items()})
+
+
+def _stop_lists(entries: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The built-in words that entries such as +english bring in, and the other entries."""
+    named: list[str] = []
+    own = []
+    for entry in entries:
+        if not (entry.startswith("+") and (language := entry[1:].lower()) in CODES):
+            own.append(entry)
+        elif words := stop_list(language):
+            named += words
+        else:
+            raise InputError(f"There is no built-in {language} list: give --stop-words words of your own.")
+    return tuple(named), tuple(own)
 
 
 def _nested(value: Any, kind: type) -> Any:

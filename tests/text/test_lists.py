@@ -48,6 +48,25 @@ def test_stop_words():
     assert terms("我们 我", stop_words=["我们"]) == ["我"]
 
 
+def test_a_stop_list_may_bring_in_built_in_ones():
+    text, files = "the mining of der cards", {"stop.txt": b"+English\r\ncard\r\n"}
+    assert terms(text, files, stop_words="stop.txt") == ["mine", "der"]  # mine is matched by spelling
+    assert terms(text, stop_words=["+english", "+german", "+cards"]) == ["mine"]
+    with pytest.raises(InputError, match="no built-in thai list"):
+        lexicon(stop_words=["+thai"])
+
+
+@pytest.mark.parametrize(
+    "synonyms", [{"auto": ["bus", "car"]}, {"auto": {"car", "bus"}}, [("auto", "bus"), "bus,car"]]
+)
+def test_synonyms_may_be_lists_of_words(synonyms):
+    assert sequences([["auto", "bus", "car"]], lexicon(synonyms=synonyms)) == [["car"] * 3]
+
+
+def test_a_vocabulary_lists_its_keys():
+    assert terms("cat 12 dog owl", start_words={"cat": 12, "owl": 0}) == ["cat", "owl"]
+
+
 def test_start_words_beat_the_general_filters():
     start = ["Bank", "C", "1984", "IT", "New York", "absent"]
     counts = count(pa.array(["banks in C, 1984: IT in New York, new rivers"]), lexicon(start_words=start))
