@@ -45,13 +45,13 @@ def of_model(manifest: Manifest) -> list[str]:
 
 
 def of_transform(manifest: Manifest) -> list[str]:
-    counts = manifest["counts"]
+    counts, total = manifest["counts"], manifest["counts"]["total_documents"]
     unknown = f"{cell(counts['unknown_tokens'])} of {cell(counts['tokens'])} ({counts['unknown_share']:.1%})"
     facts = [
         ("Model", manifest["model_id"]),
         *_reading(manifest),
         ("Unknown words", unknown),
-        ("In the output", f"{counts['total_documents']:,} rows in all"),
+        ("In the output", f"{total:,} {'row' if total == 1 else 'rows'} in all"),
         ("Time", _time(manifest["timings"])),
     ]
     return [*table(facts), *_notes(manifest)]

@@ -22,7 +22,7 @@ def vega() -> str:
     file = Location(home) / "lsa-dask" / f"vega-{version('vl-convert-python')}.js.z"
     # The script runs beside the user's text, so it must be the user's own. zlib's checksum shows damage.
     with suppress(OSError, zlib.error), open(file.path, "rb") as kept:
-        if os.fstat(kept.fileno()).st_uid == os.getuid():
+        if os.fstat(kept.fileno()).st_uid == (os.getuid() if os.name == "posix" else 0):  # 0 on Windows
             return zlib.decompress(kept.read()).decode()
     script = _bundled()
     with suppress(LsaError):

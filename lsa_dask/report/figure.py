@@ -10,6 +10,7 @@ from typing import Any
 from lsa_dask import extras
 from lsa_dask.errors import InputError
 from lsa_dask.report.files import MARK, check_target
+from lsa_dask.settings.values import between, checked
 from lsa_dask.storage import Location
 
 _PNG_HEADER = 33  # the signature and the IHDR chunk, which must come first
@@ -32,6 +33,7 @@ class Figure:
         return f"{opening}><!-- {MARK} -->{rest}"
 
     def to_png(self, scale: float = 2) -> bytes:
+        scale = checked("scale", between(0.01, 100), scale)  # the converter panics on a picture of no size
         png, chunk = _converter().svg_to_png(self.to_svg(), scale), b"tEXtComment\0" + MARK.encode()
         comment = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         return png[:_PNG_HEADER] + comment + png[_PNG_HEADER:]

@@ -17,6 +17,8 @@ from lsa_dask.report.summary import templates
 from lsa_dask.report.text import SNIPPET, name_of, plain
 from lsa_dask.version import __version__
 
+_TELLING = 0.02  # of the largest coordinate on a dimension
+
 
 def render(contents: Contents) -> str:
     with ThreadPoolExecutor(1) as pool:
@@ -60,7 +62,7 @@ def _values(contents: Contents) -> dict[str, Any]:
         "facts": facts,
         "resolutions": spectrum.resolutions(manifest),
         "dimensions": [
-            [ratio, *([name for _, name, _ in contents.terms.pole(j, sign)[:4]] for sign in (1, -1))]
+            [ratio, *_telling_terms(contents, j)]
             for j, ratio in enumerate(manifest["spectrum"]["variance_ratios"])
         ],
         "view": views[0],
@@ -70,6 +72,13 @@ def _values(contents: Contents) -> dict[str, Any]:
         "describe": lambda each: (name_of(each, contents.sentences), plain(each.get("snippet"), SNIPPET)),
         "data": _inert_json(data),
     }
+
+
+def _telling_terms(contents: Contents, dimension: int) -> list[list[str]]:
+    """A few for each end. Where one word holds an end alone, those after it are as good as random."""
+    ends = [contents.terms.pole(dimension, sign)[:4] for sign in (1, -1)]
+    least = _TELLING * max((abs(end[0][0]) for end in ends if end), default=0)
+    return [[name for value, name, _ in end if abs(value) >= least] for end in ends]
 
 
 def _inert_json(value: Any) -> Markup:

@@ -17,6 +17,16 @@ def page_of(folder, source, **settings):
     return (folder / "page.html").read_text("utf-8")
 
 
+def test_a_dimension_is_not_named_for_terms_that_hardly_count(tmp_path):
+    page = page_of(tmp_path, ["love " * 100 + "omg", "fine " * 50], k=2, preset="raw")
+    assert '<span class="positive">love</span>' in page
+
+
+def test_a_picture_of_no_size_is_refused(banks):
+    with pytest.raises(lsa_dask.InputError, match="scale must be a number from"):
+        banks.plot_spectrum().to_png(0)
+
+
 def test_word_lists_are_named_without_their_folders(tmp_path):
     (words := tmp_path / "private-folder" / "dull.txt").parent.mkdir()
     words.write_text("the\n")
