@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from lsa_dask import arrays
 from lsa_dask.corpus.rows import Origin, Rows
-from lsa_dask.corpus.schema import CELL, TEXT, plain, text_type
+from lsa_dask.corpus.schema import CELL, TEXT, plain, text_type, without_views
 from lsa_dask.corpus.where import matches
 from lsa_dask.errors import InputError
 
@@ -123,10 +123,9 @@ def _columns(table: pa.Table, origin: Origin) -> pa.Table:
         while name not in level.column_names and any(map(pa.types.is_struct, level.schema.types)):
             level = level.flatten()
         if name in level.column_names:
-            column = level[name]
-            if pa.types.is_dictionary(column.type):
-                column = column.cast(column.type.value_type)
-            columns[name] = column.cast(TEXT) if pa.types.is_string_view(column.type) else column
+            column = level[name].cast(without_views(level[name].type))
+            is_encoded = pa.types.is_dictionary(column.type)
+            columns[name] = column.cast(column.type.value_type) if is_encoded else column
         else:
             value = origin.hive.get(name)
             one = pa.nulls(1, TEXT) if value is None else arrays.from_strings([value])

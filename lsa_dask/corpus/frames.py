@@ -1,9 +1,9 @@
 """Plans data that is already in Python: sequences, Arrow tables, and pandas and Dask DataFrames."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from lsa_dask.corpus.columns import Request, Roles, choose
 from lsa_dask.corpus.layout import Part, shape_of, summary
 from lsa_dask.corpus.partition import Corpus, Partition
 from lsa_dask.corpus.rows import Origin, Rows
-from lsa_dask.corpus.schema import leaves
-from lsa_dask.corpus.source import as_texts
+from lsa_dask.corpus.schema import leaves, without_views
+from lsa_dask.corpus.source import as_column, as_texts
 from lsa_dask.corpus.spans import even_cuts, serialize, shared_out, text_bytes
 from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
@@ -106,9 +106,14 @@ def _as_table(source: Any) -> Any:
         return source
     try:
         if isinstance(source, list | tuple) and all(isinstance(item, Mapping) for item in source):
-            return pa.Table.from_struct_array(pa.array(source))
-        if isinstance(source, Mapping) and any(isinstance(value, str) for value in source.values()):
-            return pa.table({"id": list(source), "text": list(source.values())})
+            names = dict.fromkeys(chain.from_iterable(source))
+            source = {name: [item.get(name) for item in source] for name in names}
+        elif isinstance(source, Mapping) and any(isinstance(value, str) for value in source.values()):
+            if any(isinstance(value, Collection) and not isinstance(value, str) for value in source.values()):
+                raise ValueError("it holds both texts and columns")
+            source = {"id": list(source), "text": list(source.values())}
+        if isinstance(source, Mapping):
+            source = {str(n): as_column(v) if isinstance(v, list | tuple) else v for n, v in source.items()}
         return pa.table(source)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
@@ -119,7 +124,9 @@ def _as_table(source: Any) -> Any:
 
 def _with_index(frame: Any) -> Any:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).rename(columns=str)
+    frame = frame.reset_index(named) if named else frame
+    levels = (name if isinstance(name, tuple) else [name] for name in frame.columns)
+    return frame.set_axis([".".join(filter(None, map(str, each))) for each in levels], axis=1)
 
 
 def _schema(frame: Any, lazy: bool) -> pa.Schema:
@@ -142,16 +149,8 @@ def _arrow(frame: Any, roles: Roles) -> pa.Table:
     names = frame.column_names if is_arrow else frame.columns
     used = [n for n in names if any(c == n or c.startswith(f"{n}.") for c in roles.columns)]
     if is_arrow:
-        return frame.select(used).replace_schema_metadata()
-
-    def column(name: str) -> pa.Array:
-        try:
-            return pa.array(frame[name])
-        except (pa.ArrowException, ValueError, OverflowError):
-            # Python objects of several types, such as the numbers in a spreadsheet's text column.
-            return as_texts(frame[name].map(str, na_action="ignore").astype(object))
-
-    return pa.table({name: column(name) for name in used})
+        return pa.table({name: frame[name].cast(without_views(frame[name].type)) for name in used})
+    return pa.table({name: as_column(frame[name]) for name in used})
 
 
 def _measure(frame: Any, roles: Roles, shard_bytes: int, threads: int) -> _Measured:

@@ -25,10 +25,28 @@ def plain(kind: pa.DataType) -> pa.DataType:
     return kind
 
 
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Polars hands over its strings as views, which most of Arrow's kernels do not take."""
+    if types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if types.is_struct(kind):
+        return pa.struct([field.with_type(without_views(field.type)) for field in kind])
+    if _is_list(kind):
+        inner = without_views(kind.value_type)
+        return kind if inner == kind.value_type else pa.large_list(inner)
+    if types.is_binary_view(kind):
+        return pa.large_binary()
+    return TEXT if types.is_string_view(kind) else kind
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+
+
 def text_type(kind: pa.DataType) -> pa.DataType | None:
     """What a column of this type becomes as text, if it can."""
     stringy = (pa.string(), pa.binary(), pa.null())
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+    if _is_list(kind):
         return TOKENS if plain(kind.value_type) in stringy else None
     return TEXT if plain(kind) in stringy else None
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from lsa_dask import arrays
-from lsa_dask.corpus.schema import TEXT, TOKENS, text_type
+from lsa_dask.corpus.schema import TEXT, TOKENS, text_type, without_views
 from lsa_dask.errors import InputError
 from lsa_dask.storage import Location
 
@@ -54,6 +54,10 @@ def as_texts(source: Any) -> pa.Array | None:
         return _arrow_texts(source)
     if getattr(getattr(source, "dtype", None), "storage", None) == "pyarrow" and not hasattr(source, "dask"):
         return _arrow_texts(pa.array(source))  # a pandas column that is Arrow already
+    if _is_polars_column(source) and text_type((array := source.to_arrow()).type):
+        return _arrow_texts(array)
+    if isinstance(source, np.ndarray) and source.dtype.names:  # its rows would pass for token lists
+        return None
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.shape[1] == 1:
         source = source[:, 0]
     if hasattr(source, "dask") or hasattr(source, "schema") or not isinstance(source, Iterable):
@@ -67,11 +71,23 @@ def as_texts(source: Any) -> pa.Array | None:
     return _python_texts(items, tokens=isinstance(first, list | tuple | np.ndarray))
 
 
+def as_column(values: Any) -> pa.Array:
+    """Python objects of several types, such as the numbers in a spreadsheet's text column, become strings."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, ValueError, OverflowError):
+        return _python_texts([None if _is_missing(value) else str(value) for value in values], tokens=False)
+
+
+def _is_polars_column(source: Any) -> bool:
+    return (polars := sys.modules.get("polars")) is not None and isinstance(source, polars.Series)
+
+
 def _arrow_texts(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if (wanted := text_type(array.type)) is None:
         raise InputError(f"The array holds {array.type}, not text. Pass strings, or lists of tokens.")
     try:
-        array = array.cast(wanted)
+        array = array.cast(without_views(array.type)).cast(wanted)
         array.validate(full=True)
     except pa.ArrowInvalid as error:
         raise InputError(f"The array is not valid UTF-8 ({error}). Decode its texts first.") from None
@@ -111,4 +127,6 @@ def whole_characters(text: str) -> str:
 
 def _is_missing(item: Any) -> bool:
     pandas = sys.modules.get("pandas")
-    return item is None or (isinstance(item, float) and item != item) or bool(pandas and item is pandas.NA)
+    if item is None or (isinstance(item, float) and item != item):
+        return True
+    return pandas is not None and (item is pandas.NA or item is pandas.NaT)

@@ -33,6 +33,48 @@ def test_token_lists_and_wrong_items(read):
             read(source)
 
 
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_a_polars_column_of_token_lists(read, kind):
+    lists = [["a", "b"], None, []]
+    column = pl.Series("text", lists, pl.List(kind))
+    assert read(column).texts == read(column.to_frame()).texts == lists
+
+
+def test_polars_categories_and_nested_columns_can_be_filtered_and_kept(read):
+    columns = {"id": [b"a", b"b"], "text": ["one", "two"], "label": ["x", "y"], "tags": [["p"], ["q", "r"]]}
+    frame = pl.DataFrame(columns, schema_overrides={"text": pl.Categorical, "label": pl.Enum(["x", "y"])})
+    got = read(frame, where="label=y", keep=["label", "tags"])
+    assert got.table.to_pydict() == {name: values[1:] for name, values in columns.items()}
+
+
+ODD = {"id": ["a", "b", "c"], "text": ["cut \ud83d", float("nan"), 5], "unused": [object(), 1, "x"]}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        ODD,
+        dict(zip(ODD["id"], ODD["text"], strict=True)),
+        [dict(zip(ODD, row, strict=True)) for row in zip(*ODD.values(), strict=True)],
+        pd.DataFrame(ODD, dtype=object),
+    ],
+    ids=["columns", "texts by id", "records", "pandas"],
+)
+def test_odd_python_values_read_alike_in_every_container(read, source):
+    got = read(source)
+    assert (got.ids, got.texts) == (["a", "b", "c"], ["cut \ufffd", None, "5"])
+
+
+def test_pandas_columns_with_levels_have_dotted_names(read):
+    frame = pd.DataFrame([["a", "one"]], columns=pd.MultiIndex.from_tuples([("id", ""), ("post", "body")]))
+    assert read(frame).table.to_pydict() == {"id": ["a"], "text": ["one"]}
+
+
+def test_numpy_records_are_no_token_lists(read):
+    with pytest.raises(InputError, match="Cannot read"):
+        read(pd.DataFrame({"id": ["a"], "text": ["one"]}).to_records(index=False))
+
+
 def test_strings_that_name_data_files_are_paths(read, write):
     path = str(write("t.csv", "text\nhello\n"))
     assert read([path]).texts == ["hello"]
