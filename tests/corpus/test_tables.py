@@ -28,6 +28,10 @@ def table(rows=(HEADER, *ROWS), **dialect):
     return out.getvalue()
 
 
+def padded(rows=(HEADER, *ROWS), separator=", ", **dialect):
+    return "".join(separator.join(table([[cell]], **dialect)[:-1] for cell in row) + "\n" for row in rows)
+
+
 SAVED = {
     "clean": table().encode(),
     "bom": table().encode("utf-8-sig"),
@@ -41,6 +45,11 @@ SAVED = {
     "semicolons": table(delimiter=";").encode(),
     "tabs": table(delimiter="\t").encode(),
     "pipes": table(delimiter="|").encode(),
+    "a space after each comma": padded().encode(),
+    "spaces and quotes everywhere": padded(quoting=csv.QUOTE_ALL).encode(),
+    "spaces after semicolons": padded(separator=";  ", delimiter=";").encode(),
+    "spaces below the header": (table([HEADER]) + padded(ROWS)).encode(),
+    "spaces below a title": ("Customer reviews\n\n" + padded()).encode(),
     "sep line": ("sep=;\n" + table(delimiter=";")).encode(),
     "all quoted": table(quoting=csv.QUOTE_ALL).encode(),
     "backslash escapes": table(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL).encode(),
@@ -73,6 +82,20 @@ def test_any_texts_survive_any_cut(read, write, texts, delimiter, shard_bytes):
     got = read(path, shard_bytes, delimiter=delimiter, quote='"')
     assert got.texts == texts
     assert got.ids == [f"t.csv:{row + 1}" for row in range(len(texts))]
+
+
+def test_spaces_after_separators_are_no_part_of_any_value(read, write):
+    rows = [["text", "id", "split"], [" one, 1", "a", "test"], ["two", "b", "train"], ["3", "c", "test"]]
+    got = read(write("t.csv", padded(rows)), where="split=test")
+    assert (got.ids, got.texts) == (["a", "c"], [" one, 1", "3"])
+    got = read(write("t.csv", "a, one\nb, two\n"), header=False, id="0", text="1")
+    assert got.texts == ["one", "two"]
+
+
+@pytest.mark.parametrize("header", [["id", "text"], ["id", "text", "n"]])
+def test_spaces_that_start_a_text_stay(read, write, header):
+    rows = [[i, text, i][: len(header)] for i, text in enumerate([" one", "  two"])]
+    assert read(write("t.csv", table([header, *rows]))).texts == [" one", "  two"]
 
 
 def test_the_summary_says_what_was_read_as_what(read, write):

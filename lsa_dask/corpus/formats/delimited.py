@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from lsa_dask.corpus.formats.framing import BLANK, MALFORMED, Frames, frame_rows
+from lsa_dask.corpus.formats.framing import BLANK, MALFORMED, Frames, frame_rows, unpadded
 from lsa_dask.corpus.formats.records import Block, Records
 from lsa_dask.corpus.rows import Rows
 from lsa_dask.corpus.survey import Reading
@@ -31,6 +31,8 @@ def frame(data: bytes, final: bool, options: dict[str, Any]) -> Frames:
 
 def split_fields(data: bytes, width: int, wanted: list[int], options: dict[str, Any]) -> pa.Table:
     """Some columns of well-formed rows. Their UTF-8 is not checked."""
+    if options.get("padded"):
+        data = unpadded(data, options)
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"
     return csv.read_csv(

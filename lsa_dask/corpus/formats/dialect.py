@@ -21,7 +21,10 @@ def best_sample(head: Head, request: Request, usual: str) -> Sample:
     """The first dialect under which every row fits a header, or else the one that comes closest."""
     tried: list[Sample] = []
     for dialect in _dialects(head, request, usual):
-        tried.append(sample := Sample(head, dialect, request))
+        sample = Sample(head, dialect, request)
+        if sample.is_padded:
+            sample = Sample(head, dialect | {"padded": True}, request)
+        tried.append(sample)
         if sample.usual_width > 1 and sample.header is not None and not sample.faults:
             return _unswallowed(sample, head, request)
     best = max(tried, key=_merit)

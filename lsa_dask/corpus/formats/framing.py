@@ -46,8 +46,18 @@ class Frames(NamedTuple):
 
 def frame_rows(data: bytes, final: bool, options: dict[str, Any]) -> Frames:
     """Rows of a text table, or plain lines without a delimiter and a quote."""
+    return _rows(data, final, options, np.ones(len(data) if options.get("padded") else 0, bool))
+
+
+def unpadded(data: bytes, options: dict[str, Any]) -> bytes:
+    """Well-formed rows without the spaces after their delimiters, which Arrow's parser cannot skip."""
+    _rows(data, True, options, is_content := np.ones(len(data), bool))
+    return np.frombuffer(data, np.uint8)[is_content].tobytes()
+
+
+def _rows(data: bytes, final: bool, options: dict[str, Any], is_content: np.ndarray) -> Frames:
     marks = [ord(options[name]) if options.get(name) else _NONE for name in ("delimiter", "quote", "escape")]
-    return _frames(_scan_rows, data, final, *marks, "sheet" not in options)
+    return _frames(_scan_rows, data, final, *marks, "sheet" not in options, is_content)
 
 
 def frame_values(data: bytes, final: bool, in_array: bool) -> Frames:
@@ -86,7 +96,7 @@ def _next_mark(data: np.ndarray, i: int, one: int, other: int) -> int:
     return i
 
 
-@kernel("out")
+@kernel("out", "is_content")
 def _scan_rows(
     data: np.ndarray,
     out: np.ndarray,
@@ -97,7 +107,9 @@ def _scan_rows(
     quote: int,
     escape: int,
     counts_quoted_lines: bool,
+    is_content: np.ndarray,
 ) -> int:
+    """Unless `is_content` is empty, spaces after a delimiter are skipped and marked in it."""
     size, n = len(data), 0
     while i < size and n < len(out):
         start, field, width, inner_lines, filled, malformed = i, i, 1, 0, False, False
@@ -107,6 +119,9 @@ def _scan_rows(
                 break
             i += 1
             if byte == delimiter:
+                while i < len(is_content) and data[i] == _SPACE:
+                    is_content[i] = False
+                    i += 1
                 width, field = width + 1, i
             elif byte == escape:
                 i, filled = min(i + 1, size), True

@@ -71,6 +71,22 @@ class Sample:
             return int((self.widths != self.usual_width).sum())
         return int((self.widths[self.header :] != self.widths[self.header]).sum())
 
+    @property
+    def is_padded(self) -> bool:
+        """Whether spaces follow the delimiters, as in `id, text`."""
+        delimiter, quote = (re.escape(self.options[name] or '"') for name in ("delimiter", "quote"))
+
+        def has_spaces(row: int) -> bool:
+            record = self._frames.record(self._data, row).decode("latin-1")
+            bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", record)
+            return set(re.findall(rf"{delimiter}([^\r\n{delimiter}])", bare)) == {" "}
+
+        # With fewer columns, spaces that only the rows have may well be the start of their text.
+        if self.header is not None and (has_spaces(self.header) or self.widths[self.header] <= 2):
+            return has_spaces(self.header)
+        rows = np.flatnonzero(self.widths > 1)[:_TITLE_ROWS].tolist()
+        return 2 * sum(map(has_spaces, rows)) > len(rows)
+
     def _names_our_columns(self, row: int, cells: list[str]) -> bool:
         settings, names = self.request.settings, [fold(cell) for cell in cells]
         if settings.text and all(name.isdigit() for name in settings.text) and not settings.header:
