@@ -1,5 +1,6 @@
 """Stretches of a file that can be read alone, and how to deal them out evenly."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Spool:
         with suppress(MissingError), file.explained():
             if not file.is_local:
                 return pa.py_buffer(file.read_bytes())
-            with pa.memory_map(file.path) as mapped:
+            with pa.memory_map(os.fsencode(file.path)) as mapped:
                 return mapped.read_buffer()
         return None
 

@@ -74,6 +74,8 @@ def explain(error: Exception, verb: str, place: str, is_local: bool, secrets: li
             f"{start} The store is unreachable: check its address and the network, then run the same "
             "command to resume."
         )
+    if re.search("support range requests|Cannot seek streaming", detail):
+        return InputError(f"Cannot {verb} {place}: its server sends only whole files. Download it first.")
     if isinstance(error, FileNotFoundError):
         if verb == "write":
             return MissingError(f"{start} Check the path; a bucket must exist already.")

@@ -8,6 +8,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 from lsa_dask.errors import InputError, LsaError
@@ -185,6 +186,13 @@ class Location:
             with open(self.url, "rb", buffering=0) as file:
                 return file.read()
 
+    def read_range(self, start: int, stop: int) -> bytes:
+        """Fetches no more than that. `cat_file` would not notice a web server that ignores the range."""
+        opener = open if self.is_local else partial(self.fs.open, cache_type="none")
+        with self.explained(), opener(self.path, "rb") as file:
+            file.seek(start)
+            return file.read(stop - start)
+
     def read_json(self) -> Any:
         data = self.read_bytes()
         try:
@@ -204,17 +212,17 @@ class Location:
                 self.make_parent()
                 self.fs.pipe_file(self.path, buffer.getvalue())
             return buffer.tell()
-        partial = f"{os.path.dirname(self.url)}/.{os.urandom(8).hex()}{PARTIAL}"
+        unfinished = f"{os.path.dirname(self.url)}/.{os.urandom(8).hex()}{PARTIAL}"
         with self.explained("write"):
             try:
                 self.make_parent()
-                with (opener or open)(partial, "wb") as file:
+                with (opener or open)(os.fsencode(unfinished), "wb") as file:
                     write(file)
                     size = file.tell()
-                os.replace(partial, self.url)
+                os.replace(unfinished, self.url)
             except BaseException:
                 with suppress(OSError):
-                    os.unlink(partial)
+                    os.unlink(unfinished)
                 raise
         return size
 

@@ -1,5 +1,6 @@
 """Single Parquet files. `pyarrow.parquet.read_table` is avoided: it imports the dataset layer and pandas."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ def open_parquet(location: Location, whole: bool = False) -> Iterator["pq.Parque
 
     with location.explained():
         if location.is_local:
-            source = pa.OSFile(location.path)
+            source = pa.OSFile(os.fsencode(location.path))
         else:
             source = pa.BufferReader(location.read_bytes()) if whole else location.open()
     try:

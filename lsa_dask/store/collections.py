@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from dask.dataframe.utils import clear_known_categories
 
 from lsa_dask.arrays import offsets_of
-from lsa_dask.storage import Location, read_table
+from lsa_dask.storage import Location, open_parquet, read_table
 from lsa_dask.store.model import StoredDocuments
 from lsa_dask.store.vectors import vector_names, vectors_of
 
@@ -63,8 +63,8 @@ def vectors(stored: StoredDocuments) -> da.Array:
 
 
 def _footer(file: Location) -> pq.FileMetaData:
-    with file.open() as opened:
-        return pq.read_metadata(opened)
+    with open_parquet(file) as opened:
+        return opened.metadata
 
 
 def _columns_with_nulls(footer: pq.FileMetaData) -> set[str]:

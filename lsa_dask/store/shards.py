@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lsa_dask import arrays
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.errors import InputError
 from lsa_dask.matrix.keys import Keys
 from lsa_dask.matrix.tally import Forms, Tally
-from lsa_dask.storage import Location, read_table, write_table
+from lsa_dask.storage import Location, open_parquet, read_table, write_table
 
 FOLDER = "state/counts"
 SKETCH = 64
@@ -97,8 +96,8 @@ def write(
 
 
 def read_summary(folder: Location, name: str) -> Shard:
-    with (folder / file_name(name, "terms")).open() as file:
-        return Shard(**json.loads(pq.read_schema(file).metadata[b"shard"]))
+    with open_parquet(folder / file_name(name, "terms")) as file:
+        return Shard(**json.loads(file.schema_arrow.metadata[b"shard"]))
 
 
 def read_rows(folder: Location, shard: Shard, columns: Sequence[str] | None = None) -> pa.Table:

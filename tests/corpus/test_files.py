@@ -2,12 +2,15 @@
 
 import bz2
 import gzip
+import http.server
 import json
 import os
 import re
 import subprocess
 import sys
+import threading
 from datetime import UTC, date, datetime
+from functools import partial
 
 import fsspec
 import pyarrow as pa
@@ -228,6 +231,21 @@ def test_compressed_files_are_split_and_checked(read, write, extension):
     assert read(write(f"d/t.txt.{extension}", PACKERS[extension](b"hello")).parent).texts == ["hello"]
 
 
+def test_a_file_that_is_as_large_as_its_content_is_still_unpacked(read, write):
+    tables = (f"id,text\n1,{'a' * n}\n".encode() for n in range(100))
+    content = next(table for table in tables if len(gzip.compress(table)) == len(table))
+    assert read(write("t.csv.gz", gzip.compress(content))).texts == [content[10:-1].decode()]
+
+
+def test_parquet_in_a_folder_whose_name_is_not_utf8(read, write, tmp_path):
+    write("d/t.parquet", {"text": TEXTS})
+    folder = (tmp_path / "d").rename(tmp_path / os.fsdecode(b"caf\xe9"))
+    with start(Settings()) as runtime:
+        planned = plan(folder, Settings(), runtime, Location(folder / "_work"), 40_000)
+        loaded = runtime.compute([partition.load() for partition in planned.partitions])
+    assert [text for each in loaded for text in each.table["text"].to_pylist()] == TEXTS
+
+
 def test_each_text_file_is_a_document_in_its_own_encoding(read, write, tmp_path):
     text = "Le cœur a ses raisons, que la raison ne connaît point – c’est très vrai.\r\n"
     for encoding in ["utf-8", "utf-8-sig", "utf-16", "cp1252"]:
@@ -287,6 +305,29 @@ def test_urls(read, write, tmp_path):
         assert read(source).ids == ["day=1/a.parquet:1", "day=2/b.csv.gz:1", "day=3/c.txt", "day=3/d"]
         assert read(source).texts == list("abcd")
     store.rm(f"/{root}", recursive=True)
+
+
+@pytest.mark.parametrize("tells_size", [True, False])
+def test_a_web_server_that_sends_only_whole_files(read, write, tmp_path, tells_size):
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def send_header(self, name, value):
+            if tells_size or name != "Content-Length":
+                super().send_header(name, value)
+
+    write("t.csv", "\n".join(["text", *TEXTS]))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.handle_error = lambda *_: None  # the reader hangs up on what it did not ask for
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/t.csv"
+        try:
+            assert read(url).texts == TEXTS
+            if tells_size:
+                with pytest.raises(InputError, match="only whole files"):
+                    read(url, 100_000)
+            else:
+                assert read(url, 100_000).texts == TEXTS
+        finally:
+            server.shutdown()
 
 
 def test_parquet_is_read_without_heavy_imports(write, tmp_path):

@@ -41,10 +41,14 @@ def survey(file: File, request: Request, shard_bytes: int) -> Survey:
 
 def cuts(file: File, reading: Reading, shard_bytes: int, work: Location, most: int) -> list[Node]:
     """Up to `most` tasks, which between them find the file's spans."""
-    arguments = file, reading, shard_bytes, _spool(work, file, reading)
+    spool = _spool(work, file, reading)
     if reading.format == "parquet":
-        return [task(parquet.cut, *arguments, slice(i, None, most)) for i in range(most)]
-    return [task(_reader(reading).cut, *arguments)]
+        return [
+            task(parquet.cut, file, reading, shard_bytes, spool, slice(i, None, most)) for i in range(most)
+        ]
+    from lsa_dask.corpus.formats.cutting import cut
+
+    return [cut(_reader(reading), file, reading.options, shard_bytes, spool)]
 
 
 def read(files: Files, pieces: Pieces, work: Location) -> Iterator[tuple[Origin, Rows]]:

@@ -10,10 +10,7 @@ from lsa_dask.corpus.catalog import File
 from lsa_dask.corpus.columns import Request, folder_roles
 from lsa_dask.corpus.formats.framing import Frames, frame_rows
 from lsa_dask.corpus.formats.records import Block, Records, survey_of
-from lsa_dask.corpus.formats.stream import (
-    Head,
-    bom_length,
-)
+from lsa_dask.corpus.formats.stream import Head, bom_length
 from lsa_dask.corpus.rows import Rows
 from lsa_dask.corpus.schema import TEXT
 from lsa_dask.corpus.survey import Reading, Survey

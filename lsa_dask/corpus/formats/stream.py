@@ -4,7 +4,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 
@@ -28,31 +29,32 @@ class Head(NamedTuple):
     options: dict[str, Any]
 
 
-def unpacked(file: File, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-    """The decompressed bytes, in chunks. Only an uncompressed file can be read by range."""
+def unpacked(file: File) -> Iterator[bytes]:
+    """The decompressed bytes, in chunks."""
     with file.location.open() as raw, file.location.explained():
-        data = raw.read(16) if start == 0 else b""
-        if compression := compression_of(data):
-            yield from _decompressed(raw, compression, file)
-            return
+        yield from _unpacked(raw, _compression_of(raw), file)
+
+
+def read_chunks(file: File, start: int, stop: int | None) -> Iterator[bytes]:
+    """Some bytes of an uncompressed file."""
+    with file.location.open() as raw, file.location.explained():
         raw.seek(start)
-        if stop is not None:
-            yield raw.read(stop - start)
-            return
-        while data := raw.read(_CHUNK):
+        while data := raw.read(_CHUNK if stop is None else min(_CHUNK, stop - raw.tell())):
             yield data
 
 
-def compression_of(start: bytes) -> str | None:
+def _compression_of(raw: BinaryIO) -> str | None:
+    start = raw.read(16)
+    raw.seek(0)
     return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
 
 
-def _decompressed(raw: Any, compression: str, file: File) -> Iterator[bytes]:
-    raw.seek(0)
+def _unpacked(raw: BinaryIO, compression: str | None, file: File) -> Iterator[bytes]:
+    if not compression:
+        yield from iter(partial(raw.read, _CHUNK), b"")
+        return
     try:
-        stream = pa.CompressedInputStream(raw, compression)
-        while data := stream.read(_CHUNK):
-            yield data
+        yield from iter(partial(pa.CompressedInputStream(raw, compression).read, _CHUNK), b"")
     except LsaError:
         raise
     except (OSError, pa.ArrowException) as error:
@@ -60,23 +62,26 @@ def _decompressed(raw: Any, compression: str, file: File) -> Iterator[bytes]:
 
 
 def head_of(file: File, nbytes: int = SAMPLE) -> Head:
-    data, whole = take(unpacked(file), nbytes)
-    if whole and len(data) == file.size:
-        return Head(data, whole, {})
-    with file.location.open() as raw:
-        compression = compression_of(raw.read(16))
+    with file.location.open() as raw, file.location.explained():
+        compression = _compression_of(raw)
+        data, whole = take(_unpacked(raw, compression, file), nbytes)
     return Head(data, whole, {"compression": compression} if compression else {})
 
 
 def take(chunks: Any, nbytes: int) -> tuple[bytes, bool]:
-    """More than `nbytes` of a stream, or all of it, and whether that was all."""
-    taken, size = [], 0
+    """The start of a stream, which is then closed."""
     with closing(chunks):
-        for chunk in chunks:
-            taken.append(chunk)
-            if (size := size + len(chunk)) >= nbytes:
-                break
-    return b"".join(taken), size < nbytes
+        return extended(b"", chunks, nbytes)
+
+
+def extended(data: bytes, chunks: Iterator[bytes], nbytes: int) -> tuple[bytes, bool]:
+    """`data` and at least one more chunk, up to `nbytes` or just over, and whether the stream ended."""
+    taken, length = [data] if data else [], len(data)
+    for chunk in chunks:
+        taken.append(chunk)
+        if (length := length + len(chunk)) >= nbytes:
+            return b"".join(taken), False
+    return b"".join(taken), True
 
 
 def encoding_of(data: bytes, given: str | None) -> str | None:
