@@ -11,6 +11,7 @@ from lsa_dask.analysis import leaders
 from lsa_dask.analysis.documents import PartRef
 from lsa_dask.analysis.job import Analysis
 from lsa_dask.analysis.vocabulary import Names, read_names
+from lsa_dask.blocks.rearrange import transpose
 from lsa_dask.blocks.sparse import Csr
 from lsa_dask.jit import kernel
 from lsa_dask.matrix.keys import Keys
@@ -31,12 +32,11 @@ Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
 def tally(ref: PartRef, labels: np.ndarray, n: int) -> Tally:
     """`labels` has each row's cluster, or −1."""
     cells = shards.read_cells(ref.folder, ref.shard).rows(ref.part.start, ref.part.stop)
-    order = np.argsort(
-        labels.astype(np.min_scalar_type(-n)), kind="stable"
-    )  # small integers get a radix sort
-    rows = order[np.count_nonzero(labels < 0) :]
-    found = _count(cells.indptr, cells.indices, rows, labels, ref.shard.terms)
-    return Tally(shards.read_keys(ref.folder, ref.shard), Csr(*found))
+    order = np.argsort(labels.astype(np.min_scalar_type(-n)), kind="stable")  # small ones get a radix sort
+    bounds, most = np.bincount(labels + 1, minlength=n + 1).cumsum(), len(cells.indices) + 1
+    found = Csr(np.zeros(n + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.int32))
+    _count(cells.indptr, cells.indices, order, bounds, np.zeros(ref.shard.terms, np.int32), *found)
+    return Tally(shards.read_keys(ref.folder, ref.shard), transpose(found.rows(0, n), ref.shard.terms))
 
 
 def descriptive_terms(job: Analysis, tallies: Sequence[Node], sizes: np.ndarray) -> leaders.Leaders:
@@ -87,25 +87,27 @@ def _best(parts: Iterable[Cells], names: Names, sizes: np.ndarray, clusters: ran
     return best
 
 
-@kernel()
+@kernel("seen", "out_indptr", "out_terms", "out_counts")
 def _count(
-    indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, labels: np.ndarray, n_terms: int
-) -> Cells:
-    """`rows` come cluster by cluster, so a term needs a new cell only when its latest is another's."""
-    latest, ends = np.full(n_terms, -1, np.int32), np.zeros(n_terms + 2, np.int64)
-    for row in rows:
-        for cell in range(indptr[row], indptr[row + 1]):
-            term = indices[cell]
-            ends[term + 2] += latest[term] != labels[row]
-            latest[term] = labels[row]
-    for term in range(n_terms):
-        ends[term + 2] += ends[term + 1]
-        latest[term] = -1
-    clusters, counts = np.empty(ends[-1], np.int32), np.zeros(ends[-1], np.int32)
-    for row in rows:
-        for cell in range(indptr[row], indptr[row + 1]):
-            term = indices[cell]
-            ends[term + 1] += latest[term] != labels[row]
-            latest[term] = clusters[ends[term + 1] - 1] = labels[row]
-            counts[ends[term + 1] - 1] += 1
-    return ends[:-1], clusters, counts
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    seen: np.ndarray,
+    out_indptr: np.ndarray,
+    out_terms: np.ndarray,
+    out_counts: np.ndarray,
+) -> None:
+    """Each cluster's terms, and in how many of its rows. Those lie between `bounds` in `rows`."""
+    end = np.uint64(0)
+    for cluster in range(len(bounds) - 1):
+        for row in rows[bounds[cluster] : bounds[cluster + 1]]:
+            for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                # Written always and kept if new: a branch here would be mispredicted.
+                out_terms[end] = term = np.uint32(indices[cell])
+                end += np.uint64(seen[term] == 0)
+                seen[term] += 1
+        out_indptr[cluster + 1] = end
+        for cell in range(np.uint64(out_indptr[cluster]), end):
+            term = np.uint32(out_terms[cell])
+            out_counts[cell], seen[term] = seen[term], 0

@@ -84,7 +84,9 @@ def _read(ref: PartRef) -> Vectors:
 def _start(job: Analysis, chunks: Sequence[Node], n: int | None, seed: int) -> tuple[np.ndarray, Any]:
     runtime, k, most = job.runtime, job.model.k, n or start.MOST_CHOSEN
     size = min(job.rows_with_terms, max(min(_SAMPLE_ROWS, _SAMPLE_BYTES // (4 * k)), 10 * most))
-    runtime.budget.require(10 * size * k + 32 * most**2, f"{most:,} clusters", "lower -n")
+    runtime.budget.require(
+        10 * size * k + 32 * start.grown_count(most) ** 2, f"{most:,} clusters", "lower -n"
+    )
     sizes = [ref.rows_with_terms for ref in job.refs if ref.rows_with_terms]
     (sample,), choice = runtime.persist([start.sample(chunks, sizes, size, seed)]), None
     if n is None:

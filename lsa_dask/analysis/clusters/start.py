@@ -8,14 +8,16 @@ import numpy as np
 
 from lsa_dask.analysis.clusters import assign
 from lsa_dask.analysis.clusters.lloyd import SAME, Clustering, Held, lloyd
-from lsa_dask.analysis.clusters.ward import merge_costs
+from lsa_dask.analysis.clusters.ward import linkage
 from lsa_dask.arrays import offsets_of
 from lsa_dask.runtime import Node, Stream, task
 
 MOST_CHOSEN = 40
 _SEEDING_ROWS = 4096
 _ROUGH_TOL = 1e-2
-_SWAPS = 6
+_SPARES = (1, 0.5, 0.25)  # for each round, as a share of the clusters
+_MOST_SPARES = 500
+_ROUND_PASSES = 3
 _NEARLY_BEST = 0.9
 
 
@@ -40,15 +42,24 @@ def sample(chunks: Sequence[Node], rows: Sequence[int], size: int, seed: int) ->
 
 
 def attempt(rows: np.ndarray, n: int, seed: Sequence[int]) -> Clustering:
-    """k-means from fresh seeds; then the closest clusters merge, and another splits, while that helps."""
-    rng = np.random.default_rng(seed)
-    best = lloyd(Held(rows), seeds(rows[: max(_SEEDING_ROWS, 4 * n)], n, rng), _ROUGH_TOL)
-    for _ in range(_SWAPS if 1 < n == len(best.sizes) < len(rows) else 0):
-        extra = seeds(rows[: max(_SEEDING_ROWS, 4 * n)], n + 1 + n // 8, rng, best.centres)
-        grown = lloyd(Held(rows), extra, _ROUGH_TOL, max_passes=6)
-        trial = lloyd(Held(rows), _merged(grown, n), _ROUGH_TOL)
-        best = trial if trial.fit > best.fit else best
+    """Adds spare centres and merges back to n, with fewer spares each round, and keeps what helps.
+
+    Merging finds the arrangements that Lloyd's steps cannot reach, so a few of those are enough in a round.
+    """
+    rng, best = np.random.default_rng(seed), None
+    for spares in _SPARES:
+        count = grown_count(n, spares)
+        centres = seeds(rows[: max(_SEEDING_ROWS, 4 * n)], count, rng, best.centres if best else None)
+        grown = lloyd(Held(rows), centres, _ROUGH_TOL, _ROUND_PASSES + (best is None))
+        trial = lloyd(Held(rows), _merged(grown, n), _ROUGH_TOL, _ROUND_PASSES)
+        best = trial if best is None or trial.fit > best.fit else best
+    assert best is not None
     return best
+
+
+def grown_count(n: int, spares: float = _SPARES[0]) -> int:
+    """The centres of a round, before it merges them. Their costs take the square of this in memory."""
+    return n + 1 + min(int(n * spares), _MOST_SPARES)
 
 
 def seeds(rows: np.ndarray, n: int, rng: np.random.Generator, given: np.ndarray | None = None) -> np.ndarray:
@@ -105,14 +116,13 @@ def silhouette(rows: np.ndarray, centres: np.ndarray) -> float:
 
 def _merged(found: Clustering, n: int) -> np.ndarray:
     """The centres after the merges, down to n, that add least to the inertia."""
-    centres, sizes = found.centres.copy(), found.sizes.astype(np.float64)
-    while len(sizes) > n:
-        costs = merge_costs(centres, sizes)
-        a, b = np.unravel_index(costs.argmin(), costs.shape)
-        centres[a] = (sizes[a] * centres[a] + sizes[b] * centres[b]) / (sizes[a] + sizes[b])
-        sizes[a] += sizes[b]
-        centres, sizes = np.delete(centres, b, axis=0), np.delete(sizes, b)
-    return centres
+    sums, sizes = list(found.centres * found.sizes[:, None]), found.sizes.tolist()
+    left = set(range(len(sizes)))
+    for a, b in linkage(found.centres, found.sizes, n)[:, :2].astype(int).tolist():
+        left ^= {a, b, len(sizes)}
+        sums.append(sums[a] + sums[b])
+        sizes.append(sizes[a] + sizes[b])
+    return np.array([sums[node] / sizes[node] for node in sorted(left)])
 
 
 def _shuffled(parts: Iterable[np.ndarray], order: np.ndarray) -> np.ndarray:

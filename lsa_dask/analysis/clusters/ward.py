@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def merge_costs(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _merge_costs(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """What merging each two clusters adds to the inertia."""
     squares = np.einsum("ij,ij->i", centres, centres)
     costs = (squares[:, None] + squares - 2 * centres @ centres.T) / (1 / sizes[:, None] + 1 / sizes)
@@ -11,12 +11,15 @@ def merge_costs(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return costs
 
 
-def linkage(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """In SciPy's form, which has no weights: the two nodes, the height, and the clusters under them."""
-    n, costs, sizes = len(sizes), merge_costs(centres, sizes), sizes.astype(np.float64)
-    nodes, leaves, merges = np.arange(n), np.ones(n), np.zeros((n - 1, 4))
+def linkage(centres: np.ndarray, sizes: np.ndarray, until: int = 1) -> np.ndarray:
+    """The merges down to `until` clusters.
+
+    In SciPy's form, which has no weights: the two nodes, the height, and the clusters under them.
+    """
+    n, costs, sizes = len(sizes), _merge_costs(centres, sizes), sizes.astype(np.float64)
+    nodes, leaves, merges = np.arange(n), np.ones(n), np.zeros((max(n - until, 0), 4))
     partners, alive = costs.argmin(axis=1), np.ones(n, bool)
-    for i in range(n - 1):
+    for i in range(len(merges)):
         a = np.where(alive, costs[np.arange(n), partners], np.inf).argmin()
         b = partners[a]
         merges[i] = *sorted(nodes[[a, b]]), np.sqrt(2 * max(costs[a, b], 0)), leaves[a] + leaves[b]
