@@ -78,6 +78,15 @@ def test_the_hierarchy_is_scipys_ward_of_the_repeated_centres(seed):
         assert adjusted_rand_score(cuts[0].repeat(sizes), cuts[1]) == 1
 
 
+@pytest.mark.parametrize("n", [1, 4, 11, 12, 15])
+def test_spare_centres_merge_as_scipys_ward_cuts_them(n):
+    found = lloyd(Held(points := sphere(2, 200)), points[:12].astype(float), 0)
+    repeated = found.centres.repeat(found.sizes, axis=0)
+    cut = hierarchy.fcluster(hierarchy.ward(repeated), min(n, 12), "maxclust")
+    theirs, ours = pd.DataFrame(repeated).groupby(cut).mean().to_numpy(), start._merged(found, n)
+    np.testing.assert_allclose(ours[ours[:, 0].argsort()], theirs[theirs[:, 0].argsort()], atol=1e-12)
+
+
 def test_the_saved_hierarchy_is_weighted_by_size(saved):
     clusters = saved["clusters"]
     theirs = hierarchy.ward(clusters.centres.repeat(clusters.summary["size"], axis=0))
