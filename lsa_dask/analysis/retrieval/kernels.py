@@ -63,13 +63,15 @@ def select(
                     continue
                 run = (start + low) // RUN
                 _bound(query, codes[run], steps[run], error, sums)
-                for j in range(low, high):
-                    rough[j] = sums[j - low]
+                for j in range(np.uint64(high - low)):
+                    rough[np.uint64(low) + j] = sums[j]
             if not _any_reaches(rough, evidence, low, high, floor):
                 continue
-            for j in range(low, high):
-                row = start + j
-                if rough[j] + evidence[j] >= floor and standing[row] >= (BY_WORDS if evidence[j] else least):
+            for j in range(np.uint64(low), np.uint64(high)):
+                if rough[j] + evidence[j] < floor:
+                    continue
+                row = start + np.int64(j)
+                if standing[row] >= (BY_WORDS if evidence[j] else least):
                     score = np.float32(_dot(query, vectors[row]) + evidence[j])
                     if score > heap[0]:
                         _replace_worst(heap, heap_rows, score, first_row + row)
@@ -153,12 +155,17 @@ def _any_reaches(rough: np.ndarray, evidence: np.ndarray, low: int, high: int, f
 
 @inline
 def _dot(a: np.ndarray, b: np.ndarray) -> np.float64:
-    even = odd = np.float64(0)
-    for i in range(np.uint64(len(a) // 2)):
-        j = i + i
-        even += np.float64(a[j]) * b[j]
-        odd += np.float64(a[j + np.uint64(1)]) * b[j + np.uint64(1)]
-    return even + odd + (np.float64(a[-1]) * b[-1] if len(a) % 2 else 0)
+    """In four sums, since each addition waits for the one before it."""
+    w = x = y = z = np.float64(0)
+    for i in range(np.uint64(len(a) // 4)):
+        j = np.uint64(4) * i
+        w += np.float64(a[j]) * b[j]
+        x += np.float64(a[j + np.uint64(1)]) * b[j + np.uint64(1)]
+        y += np.float64(a[j + np.uint64(2)]) * b[j + np.uint64(2)]
+        z += np.float64(a[j + np.uint64(3)]) * b[j + np.uint64(3)]
+    for i in range(np.uint64(len(a) // 4 * 4), np.uint64(len(a))):
+        w += np.float64(a[i]) * b[i]
+    return (w + x) + (y + z)
 
 
 @inline
