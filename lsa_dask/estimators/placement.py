@@ -2,15 +2,13 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from lsa_dask.runtime import Progress, Runtime, start
+from lsa_dask.runtime import Runtime, start
 from lsa_dask.runtime.budget import LEAST_TASK, Budget
 from lsa_dask.runtime.cluster import connect
-from lsa_dask.runtime.inline import inline_runtime
-from lsa_dask.runtime.local import local_runtime
 from lsa_dask.settings import Settings
 
 # Cells times components, below which a pass takes less time than handing it to threads.
@@ -20,16 +18,9 @@ _LITTLE_WORK = 1 << 22
 @contextmanager
 def running(settings: Settings, cells: int | None) -> Iterator[Runtime]:
     """A runtime for a matrix in this process, which has that many cells, or else for a Dask collection."""
-    with placed(settings, local=cells is not None) as settings:
-        chosen: AbstractContextManager[Runtime]
-        if cells is None:
-            chosen = start(settings)
-        elif cells * max(settings.k, 16) <= _LITTLE_WORK:
-            chosen = inline_runtime(settings)
-        else:
-            chosen = local_runtime(settings, Progress(), None)
-        with chosen as runtime:
-            yield runtime
+    local, little = cells is not None, cells is not None and cells * max(settings.k, 16) <= _LITTLE_WORK
+    with placed(settings, local) as settings, start(settings, little=little, local=local) as runtime:
+        yield runtime
 
 
 @contextmanager

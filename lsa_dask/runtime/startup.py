@@ -13,9 +13,13 @@ from lsa_dask.settings import Settings
 
 @contextmanager
 def start(
-    settings: Settings, progress: Progress | None = None, scratch: str | None = None, little: bool = False
+    settings: Settings,
+    progress: Progress | None = None,
+    scratch: str | None = None,
+    little: bool = False,
+    local: bool = False,
 ) -> Iterator[Runtime]:
-    """Local threads, unless the settings or an ambient client name a cluster.
+    """Local threads, unless the settings or an ambient client name a cluster and the job is not `local`.
 
     Without `--work-dir`, local threads spill to `scratch`, or else to the system's temporary folder.
     A `little` job would spend longer on handing its tasks to threads, so the caller's thread runs them.
@@ -23,7 +27,7 @@ def start(
     progress = progress or Progress()
     with ExitStack() as stack:
         runtime: Runtime
-        if client := stack.enter_context(connect(settings)):
+        if not local and (client := stack.enter_context(connect(settings))):
             from lsa_dask.runtime.remote import cluster_runtime
 
             runtime = stack.enter_context(cluster_runtime(client, settings, progress))

@@ -16,8 +16,7 @@ from lsa_dask.analysis.retrieval.search import rank_documents
 from lsa_dask.corpus.columns import listed
 from lsa_dask.corpus.source import as_paths
 from lsa_dask.errors import InputError
-from lsa_dask.runtime import Progress, task, temporary_folder
-from lsa_dask.runtime.local import local_runtime
+from lsa_dask.runtime import start, task, temporary_folder
 from lsa_dask.runtime.progress import log
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location
@@ -105,10 +104,8 @@ class BatchSearch:
             settings = replace(settings, lines=True)
         elif not settings.lines and not settings.counts:
             settings = replace(settings, text=settings.text or ("query",), id=settings.id or "query_id")
-        with (
-            temporary_folder(settings.work_dir) as work,
-            local_runtime(settings, Progress(), None) as local,
-        ):
+        little = not paths and isinstance(self.source, list | tuple) and len(self.source) <= _MOST_QUERIES
+        with temporary_folder(settings.work_dir) as work, start(settings, little=little, local=True) as local:
             planned = corpus.plan(self.source, settings, local, work, _PARTITION_BYTES, optional=optional)
             loads = local.persist([partition.load() for partition in planned.partitions])
             stale: list[Any] = [None] * len(loads)
