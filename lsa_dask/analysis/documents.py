@@ -41,6 +41,11 @@ class PartRef:
     def k(self) -> int:
         return len(self.frame.sigma)
 
+    @property
+    def shard_place(self) -> tuple[Location, str]:
+        """Tells its shard from those of all folders."""
+        return self.folder, self.shard.name
+
     @cached_property
     def file(self) -> Location:
         return self.folder / self.part.file

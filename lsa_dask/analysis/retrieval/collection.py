@@ -1,6 +1,6 @@
 """The documents that a query runs over, and the way back from their rows to their ids and columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from lsa_dask.errors import InputError
 from lsa_dask.hashing import hashes
 from lsa_dask.records import records_of
 from lsa_dask.runtime import Runtime, constant, task
+from lsa_dask.storage import Location
 from lsa_dask.store import shards
 from lsa_dask.store.model import StoredDocuments, StoredModel
 
@@ -32,7 +33,7 @@ class Collection:
         self.parts = parts_of(model, *outputs)
         self.folders = [stored.folder for stored in (model, *outputs)]
         self.generations = _generations(outputs)
-        self.shards = {(ref.folder, ref.shard.name): ref.shard for ref in self.parts}
+        self.shards = {ref.shard_place: ref.shard for ref in self.parts}
         self.n_rows = sum(ref.rows for ref in self.parts)
         self._firsts = np.array([ref.first for ref in self.parts])
         runtime.check_access([folder / "manifest.json" for folder in self.folders], [])
@@ -40,6 +41,14 @@ class Collection:
     def holds(self, outputs: Sequence[StoredDocuments]) -> bool:
         """Whether it was made with these outputs, as they are now."""
         return self.generations == _generations(outputs)
+
+    def sources(self) -> dict[Location, set[Hashable]]:
+        """For each output, all that keys on the shelf may call its contents."""
+        found: dict[Location, set[Hashable]] = {pair[0]: {pair} for pair in self.generations}
+        for ref in self.parts:
+            if ref.folder in found:
+                found[ref.folder] |= {ref.file, ref.shard_place}
+        return found
 
     def require_shards(self) -> None:
         """A task may hold a shard's counts both by row and by term."""
@@ -113,7 +122,7 @@ def _generations(outputs: Sequence[StoredDocuments]) -> tuple[Any, ...]:
 
 def _columns(shelf: Shelf, ref: PartRef, columns: tuple[str, ...] | None) -> pa.Table:
     """Of all the rows of the part's count shard, whose copy is not compressed."""
-    return shelf.get((ref.folder, ref.shard.name, columns), _read_columns, ref, columns)
+    return shelf.get((ref.shard_place, columns), _read_columns, ref, columns)
 
 
 def _read_columns(ref: PartRef, columns: tuple[str, ...] | None) -> pa.Table:
@@ -155,7 +164,7 @@ def _find(shelf: Shelf, ref: PartRef, sought: tuple[np.ndarray, set[str]]) -> di
     """Hashes of the ids' texts narrow the rows down, and the texts decide."""
     ids = _columns(shelf, ref, ("id",))
     found: dict[str, list[int]] = {}
-    rows = np.flatnonzero(np.isin(shelf.get(ref.file, _id_hashes, ids, ref), sought[0], kind="sort"))
+    rows = np.flatnonzero(np.isin(shelf.get((ref.file,), _id_hashes, ids, ref), sought[0], kind="sort"))
     for row in rows.tolist():
         if (text := id_text(*_values(ids["id"].slice(ref.part.start + row, 1)))) in sought[1]:
             found.setdefault(text, []).append(ref.first + row)

@@ -22,12 +22,12 @@ def earlier_copies(collection: Collection) -> list[Any]:
     parts, shelf = collection.parts, collection.shelf
     if len(collection.folders) == 1:
         return [None] * len(parts)
-    keys = [(collection.generations, number) for number in range(len(parts))]
+    keys = [(*collection.generations, number) for number in range(len(parts))]
     kept = [shelf.find(key) for key in keys]
     if all(rows is not None for rows in kept):
         return [rows if len(rows) else None for rows in kept]
     collection.require_shards()
-    marks = [task(shelf.get, ref.file, _marks, ref, key_columns(collection.model)) for ref in parts]
+    marks = [task(shelf.get, (ref.file,), _marks, ref, key_columns(collection.model)) for ref in parts]
     found = corpus.superseded(collection.runtime, marks, collection.n_rows, Settings(on_duplicate="last"))
     for key, rows in zip(keys, found, strict=True):
         if rows is None:

@@ -45,7 +45,7 @@ def evidence(collection: Collection, keys: Node, copies: Sequence[Any] = ()) -> 
     gone: dict[Any, list[Node]] = {place: [] for place in collection.shards}
     for ref, rows in zip(collection.parts, copies, strict=False):
         if rows is not None:
-            gone[ref.folder, ref.shard.name].append(task(np.add, rows, ref.part.start))
+            gone[ref.shard_place].append(task(np.add, rows, ref.part.start))
     sources = {
         place: (shelf, place[0], shard, Stream(gone[place])) for place, shard in collection.shards.items()
     }
@@ -64,7 +64,7 @@ def query_weights(counts: Csr, df: np.ndarray, size: np.ndarray) -> Csr:
 
 
 def _index(shelf: Shelf, folder: Location, shard: Shard) -> _Index:
-    return shelf.get((folder, shard.name), _read_index, folder, shard)
+    return shelf.get(((folder, shard.name),), _read_index, folder, shard)
 
 
 def _read_index(folder: Location, shard: Shard) -> _Index:

@@ -1,12 +1,12 @@
 """The exact top n of each query: within one partition, and across partitions."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lsa_dask.analysis.retrieval import kernels
-from lsa_dask.analysis.retrieval.shelf import Shelf
+from lsa_dask.analysis.retrieval.shelf import Key, Shelf
 from lsa_dask.blocks.sparse import Csr
 
 _TILE_QUERIES = 512
@@ -71,12 +71,12 @@ class Ranking(NamedTuple):
         return queries, places + 1, self.rows[queries, places], self.scores[queries, places]
 
 
-def shelved(shelf: Shelf, key: Hashable, read: Callable[..., Candidates], *args: Any) -> Candidates:
+def shelved(shelf: Shelf, key: Key, read: Callable[..., Candidates], *args: Any) -> Candidates:
     """As `shelf.get`. Codes repay their making only if they are kept."""
-    if (candidates := shelf.find((read, key))) is None:
+    if (candidates := shelf.find((read, *key))) is None:
         candidates = read(*args)
         if shelf.fits(1.3 * candidates.vectors.nbytes):
-            candidates = shelf.keep((read, key), candidates.quantised())
+            candidates = shelf.keep((read, *key), candidates.quantised())
     return candidates
 
 

@@ -92,7 +92,7 @@ def rank_documents(
     barred = {ref.file: rows for ref, rows in collection.split(own.rows)} if own else {}
     scans = []
     for ref, again in zip(collection.parts, copies, strict=True):
-        evidence = postings.get((ref.folder, ref.shard.name), NO_POSTINGS)
+        evidence = postings.get(ref.shard_place, NO_POSTINGS)
         scans.append(task(_scan, shelf, ref, queries, n, evidence, barred.get(ref.file), again))
     ranking, used = collection.runtime.compute([tree(partial(merge, n), scans, 4), known])
     return ranking, used
@@ -132,7 +132,7 @@ def _read_candidates(ref: PartRef) -> Candidates:
 def _scan(shelf: Shelf, ref: PartRef, queries: Queries, n: int, postings: Csr, *barred: Any) -> Ranking:
     pieces: Iterable[Candidates]
     if shelf.find((_read_candidates, ref.file)) is not None or shelf.fits((5 * ref.k + 5) * ref.rows):
-        pieces = [shelf.get(ref.file, _read_candidates, ref)]
+        pieces = [shelf.get((ref.file,), _read_candidates, ref)]
     else:  # fresh memory for the whole file would cost as much as decoding it
         pieces = map(_candidates, direction_slabs(ref))
     return rank(queries, pieces, min(n, ref.rows), ref.first, barred, postings, ref.part.start)

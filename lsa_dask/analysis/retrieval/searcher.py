@@ -1,6 +1,6 @@
 """Where a loaded model answers: from memory on the caller's thread if it can, and otherwise as a job."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext, suppress
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ from lsa_dask.runtime import Progress, start
 from lsa_dask.runtime.inline import InlineRuntime
 from lsa_dask.runtime.local import LocalRuntime
 from lsa_dask.settings import Settings
+from lsa_dask.storage import Location
 from lsa_dask.store.model import StoredDocuments, StoredModel
 
 Answer = TypeVar("Answer")
@@ -21,6 +22,7 @@ class Searcher:
     def __init__(self, model: StoredModel) -> None:
         self._model, self._shelf = model, Shelf()
         self._latest: tuple[Settings, Collection] | None = None
+        self._sources: dict[Location, set[Hashable]] = {}
 
     def ask(
         self,
@@ -41,8 +43,17 @@ class Searcher:
             # What the budget has left beside running tasks and their results.
             self._shelf.allow(runtime.budget.kept // 2 if cache else 0)
             collection, self._latest = Collection(runtime, self._shelf, self._model, outputs), None
+            if outputs:
+                self._forget_others(collection.sources())
             if isinstance(runtime, LocalRuntime) and collection.n_rows * self._model.k <= _FEW_COORDINATES:
                 inline = InlineRuntime(runtime.memory)
                 self._latest = settings, Collection(inline, self._shelf.closed(), self._model, outputs)
             with runtime.stage("search") if progress else nullcontext():  # a log line a query would be noise
                 return question(collection)
+
+    def _forget_others(self, now: dict[Location, set[Hashable]]) -> None:
+        """Drops what these outputs no longer hold and, if room has run out, all of any other output."""
+        before = self._sources
+        self._sources = after = now if self._shelf.overflowed else before | now
+        if gone := set().union(*before.values()).difference(*after.values()):
+            self._shelf.forget(gone)

@@ -68,8 +68,7 @@ def documents_of_term(collection: Collection, typed: str, n: int, blend: bool) -
         [ranking] = collection.runtime.compute([tree(partial(merge, n), scans)])
     rows, postings = ranking.found()[2], lexical.evidence(collection, constant(term.key)).postings
     checks = [
-        task(_posted, postings[ref.folder, ref.shard.name], own, ref)
-        for ref, own in collection.split(np.sort(rows))
+        task(_posted, postings[ref.shard_place], own, ref) for ref, own in collection.split(np.sort(rows))
     ]
     having = {row for found in collection.runtime.compute(checks) for row in found}
     return [
@@ -120,7 +119,7 @@ def _scan_documents(
     shelf: Shelf, ref: PartRef, queries: Queries, n: int, copies: np.ndarray | None
 ) -> Ranking:
     return rank(
-        queries, [shelved(shelf, ref.file, _read_documents, ref)], min(n, ref.rows), ref.first, [copies]
+        queries, [shelved(shelf, (ref.file,), _read_documents, ref)], min(n, ref.rows), ref.first, [copies]
     )
 
 

@@ -86,7 +86,7 @@ def rank_terms(
 
 
 def _columns(shelf: Shelf, part: TermPart) -> pa.Table:
-    return shelf.get(part.files[0], read_table, part.files[0], ["term", "df"])
+    return shelf.get(part.files, read_table, part.files[0], ["term", "df"])
 
 
 def _means(shelf: Shelf, part: TermPart, frame: Frame, rows: np.ndarray) -> np.ndarray:

@@ -91,6 +91,6 @@ def _read_counts(ref: PartRef) -> tuple[Csr, Keys]:
 
 
 def _read_bags(shelf: Shelf, ref: PartRef, rows: np.ndarray) -> list[tuple[pa.Array, np.ndarray]]:
-    cells, keys = shelf.get((ref.folder, ref.shard.name), _read_counts, ref)
+    cells, keys = shelf.get((ref.shard_place,), _read_counts, ref)
     chosen = (cells.rows(row, row + 1) for row in rows + ref.part.start)
     return [(arrays.take(keys.strings, row.indices), row.data.astype(np.float64)) for row in chosen]
