@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from lsa_dask.analysis.documents import PartRef, key_columns, parts_of
+from lsa_dask.analysis.replaced import reading
 from lsa_dask.analysis.result import Result, keyed
 from lsa_dask.digests import digest
 from lsa_dask.errors import InputError
@@ -22,7 +23,6 @@ from lsa_dask.store.model import FORMAT_VERSION, StoredModel
 from lsa_dask.version import __version__
 
 R = TypeVar("R", bound=Result[Any])
-#: The folder in which topics keep their terms by key.
 
 
 class Call(NamedTuple):
@@ -108,7 +108,7 @@ def run(
         "model_generation": model.manifest["generation"],
         "options": options,
     }
-    with ExitStack() as stack:
+    with reading(model), ExitStack() as stack:
         if output:
             job = stack.enter_context(begin(output, kind.KIND, settings, progress))
             runtime, out = job.runtime, job.out

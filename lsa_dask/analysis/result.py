@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import pyarrow as pa
 
 from lsa_dask.analysis.documents import PartRef, check_model, key_columns, parts_of, read_columns, schema_of
+from lsa_dask.analysis.replaced import reading
 from lsa_dask.corpus import as_texts
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.encode import Encoder
@@ -107,11 +108,14 @@ class Result(ABC, Generic[S]):
                 "model.transform(source, output, with_=result)."
             )
         tables = [self.scorer.schema.empty_table()]
-        for start in range(0, len(array), _BATCH_TEXTS):
-            cells, keys = self._encoder.count(array[start : start + _BATCH_TEXTS])
-            space = self._encoder.subspace(keys)
-            tables.append(self.scorer.score(space, cells, space.fold_in(cells)))
-        return _to_pandas(self._as_written(pa.concat_tables(tables)))
+        with reading(self.model):
+            for start in range(0, len(array), _BATCH_TEXTS):
+                cells, keys = self._encoder.count(array[start : start + _BATCH_TEXTS])
+                space = self._encoder.subspace(keys)
+                tables.append(self.scorer.score(space, cells, space.fold_in(cells)))
+        frame = _to_pandas(self._as_written(pa.concat_tables(tables)))
+        # pandas assigns by index, so a fresh one would give a filtered frame's rows each other's scores.
+        return frame.set_axis(texts.index) if hasattr(texts, "iloc") else frame
 
     def attached(self) -> Attached:
         return Attached(
@@ -133,7 +137,7 @@ class Result(ABC, Generic[S]):
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.model)
+        return Encoder.of(self.model)
 
     def _frame(self, name: str) -> "pandas.DataFrame":
         import pandas

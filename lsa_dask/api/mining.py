@@ -4,11 +4,9 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from lsa_dask.api.replaced import reads_files
 from lsa_dask.api.space import Path, Space
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Progress
-from lsa_dask.settings import flag, names_in
 from lsa_dask.settings.resolve import Config
 from lsa_dask.storage import Location
 
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
 class Mining(Space):
     """Each analysis writes to the folder or URL `output` if it is given one, and takes the run settings."""
 
-    @reads_files
     def topics(
         self,
         n: int | None = None,
@@ -46,7 +43,6 @@ class Mining(Space):
             raise InputError(f"`from_` takes topics or their folder, not {type(from_).__name__}.")
         return find_topics(call, n, Location(from_, call.settings.storage_options))
 
-    @reads_files
     def cluster(
         self,
         n: int | None = None,
@@ -62,7 +58,6 @@ class Mining(Space):
 
         return find_clusters(self._call(output, settings, config, progress), n, seed)
 
-    @reads_files
     def discriminant(
         self,
         label: str | None = None,
@@ -106,8 +101,6 @@ class Mining(Space):
     ) -> "Call":
         from lsa_dask.analysis.job import Call
 
-        settings = self._settings(given, config)
-        for name in given.keys() & set(names_in("input", "output")) - set(also):
-            raise InputError(f"{flag(name)} has no bearing on an analysis of a stored model. Drop it.")
+        settings = self._run_settings(given, config, *also)
         folder = None if output is None else Location(output, settings.storage_options)
         return Call(self.stored, folder, settings, progress)

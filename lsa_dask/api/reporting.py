@@ -1,12 +1,13 @@
 """The report, its figures one by one, and the summary in a notebook."""
 
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from lsa_dask import extras
+from lsa_dask.analysis.replaced import reading
 from lsa_dask.api.mining import Mining
-from lsa_dask.api.replaced import reads_files
 from lsa_dask.api.space import Path
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Progress
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 class Reporting(Mining):
     """Dimensions are numbered from 1. The `options` of a plot are those of `report`."""
 
-    @reads_files
     def report(
         self,
         output: Path,
@@ -39,7 +39,6 @@ class Reporting(Mining):
         `with_` is topics, clusters or a discriminant, or their folder, or a list of such; topics and clusters
         are otherwise computed with defaults. `sample` is the most documents to draw as points.
         """
-        from lsa_dask.report.contents import gather
         from lsa_dask.report.files import check_target
         from lsa_dask.report.page import render
 
@@ -51,7 +50,7 @@ class Reporting(Mining):
         if not file.is_dir() and not file.name.lower().endswith((".html", ".htm")):
             raise InputError(f"A report is one HTML file, and {file} is not. Try -o report.html.")
         check_target(file, call.settings.overwrite, folders)
-        with gather(call, results, sample) as contents:
+        with _gathered(call, results, sample) as contents:
             page = render(contents).encode()
         check_target(file, call.settings.overwrite)  # it may have been a long wait
         file.write_bytes(page)
@@ -163,19 +162,15 @@ class Reporting(Mining):
         return int(number) - 1
 
     def _contents(self, **options: Any) -> AbstractContextManager["Contents"]:
-        from lsa_dask.report.contents import gather
-
-        return gather(*self._request(**options))
+        return _gathered(*self._request(**options))
 
     def _contents_of(
         self, kind: str, given: Any, options: dict[str, Any]
     ) -> AbstractContextManager["Contents"]:
-        from lsa_dask.report.contents import gather
-
         call, results, sample = self._request(**options | ({} if given is None else {"with_": given}))
         if given is not None and (others := {result.KIND for result in results} - {kind}):
             raise InputError(f"This plot takes a result of `{kind}`, not one of `{others.pop()}`.")
-        return gather(call, results, sample)
+        return _gathered(call, results, sample)
 
     def _request(
         self,
@@ -196,6 +191,14 @@ class Reporting(Mining):
         call = self._call(None, settings, config, progress)
         given = [] if with_ is None else with_
         return call, open_results(self.stored, given, call.settings.storage_options), sample
+
+
+@contextmanager
+def _gathered(call: "Call", results: list["Result[Any]"], sample: int | None) -> Iterator["Contents"]:
+    from lsa_dask.report.contents import gather
+
+    with reading(call.model), gather(call, results, sample) as contents:
+        yield contents
 
 
 def _figure(spec: dict[str, Any]) -> "Figure":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import pyarrow as pa
 
-from lsa_dask.api.replaced import reads_files
+from lsa_dask.analysis.replaced import reading
 from lsa_dask.api.space import Path, Space
 from lsa_dask.errors import InputError
 from lsa_dask.runtime import Progress
@@ -86,8 +86,8 @@ class Retrieval(Space):
             raise InputError(f"The output must be a path, not {output!r}. Give the number of results as n=.")
         n, blend = values.checked("-n", values.whole(1), n), _is_blend(mode)
         # How the corpus was read, by the model's settings or its job file, says nothing about the queries.
-        reading = {name: settings.pop(name) for name in names_in("input") if settings.get(name) is not None}
-        chosen = Settings(**self._settings(settings, config).of("run") | reading)
+        given = {name: settings.pop(name) for name in names_in("input") if settings.get(name) is not None}
+        chosen = Settings(**self._run_settings(settings, config).of("run") | given)
 
         def question(collection: "Collection") -> pa.Table | dict[str, Any]:
             batch = BatchSearch(collection, queries, chosen, n, blend)
@@ -167,7 +167,6 @@ class Retrieval(Space):
             raise InputError("similarity takes a list of document ids, such as [first, second].")
         return self._ask(partial(pairwise, ids=chosen), self._running(settings, config), in_, cache, progress)
 
-    @reads_files
     def _ask(
         self,
         question: Callable[["Collection"], Answer],
@@ -180,11 +179,12 @@ class Retrieval(Space):
         paths: Any = in_ if isinstance(in_, list | tuple) else () if in_ is None else [in_]
         folders = dict.fromkeys(Location(path, settings.storage_options) for path in paths)
         outputs = [StoredDocuments(folder) for folder in folders]
-        return self._searcher.ask(question, settings, outputs, cache, progress, brief)
+        with reading(self.stored):
+            return self._searcher.ask(question, settings, outputs, cache, progress, brief)
 
     def _running(self, given: dict[str, Any], config: Config) -> Settings:
         """Checking every setting again would take longer than a query."""
-        return self._settings(given, config) if given or config is not None else self._usual_settings
+        return self._run_settings(given, config) if given or config is not None else self._usual_settings
 
     @cached_property
     def _usual_settings(self) -> Settings:

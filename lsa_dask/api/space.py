@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
-from lsa_dask.api.replaced import reads_files
+from lsa_dask.analysis.replaced import reading
 from lsa_dask.corpus import as_texts
 from lsa_dask.errors import InputError
 from lsa_dask.pipeline.encode import Encoder
 from lsa_dask.runtime import Progress
-from lsa_dask.settings import Settings, inherit
+from lsa_dask.settings import Settings, flag, inherit, names_in
 from lsa_dask.settings.resolve import Config
 from lsa_dask.storage import Location
 from lsa_dask.store.model import StoredModel
@@ -95,7 +95,6 @@ class Space:
         **settings: Any,
     ) -> dict[str, Any]: ...
 
-    @reads_files
     def transform(
         self,
         source: Any,
@@ -119,7 +118,8 @@ class Space:
                 )
             if settings or config:
                 raise InputError("Settings apply to a transform into a folder: pass `output` too.")
-            return self._encoder.transform(_texts(source))
+            with reading(self.stored):
+                return self._encoder.transform(_texts(source))
         from lsa_dask.pipeline.transform import transform
 
         chosen = self._settings(settings, config)
@@ -128,15 +128,24 @@ class Space:
             from lsa_dask.analysis.saved import open_results
 
             scorers = [each.attached() for each in open_results(self.stored, with_, chosen.storage_options)]
-        return transform(self.stored, source, folder, chosen, progress, scorers)
+        with reading(self.stored):
+            return transform(self.stored, source, folder, chosen, progress, scorers)
 
     def _settings(self, given: dict[str, Any], config: Config) -> Settings:
         options = {"storage_options": self.stored.folder.storage_options or None}
         return inherit(self.stored.manifest["settings"] | options, given, config)
 
+    def _run_settings(self, given: dict[str, Any], config: Config, *also: str) -> Settings:
+        """For a job that reads no corpus. An ignored `where`, say, would look like a filter."""
+        settings = self._settings(given, config)
+        for name in names_in("input", "output"):
+            if given.get(name) is not None and name not in also:
+                raise InputError(f"{flag(name)} has no bearing on a search or an analysis. Drop it.")
+        return settings
+
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.stored)
+        return Encoder.of(self.stored)
 
 
 def _texts(source: Any) -> pa.Array:

@@ -5,23 +5,24 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lsa_dask import arrays
+from lsa_dask.analysis.vocabulary import read_terms
 from lsa_dask.errors import InputError
 from lsa_dask.estimators.base import padded
 from lsa_dask.matrix.frame import Frame
-from lsa_dask.matrix.projection import TermSpace, joined
+from lsa_dask.matrix.projection import TermSpace, excerpt, joined
 from lsa_dask.matrix.weights import Weighting
 from lsa_dask.pipeline.encode import Encoder
 from lsa_dask.pipeline.fit import fit
 from lsa_dask.runtime import temporary_folder
 from lsa_dask.settings import Settings
-from lsa_dask.storage import Location, read_table
+from lsa_dask.storage import Location
 from lsa_dask.store.model import StoredModel
 from lsa_dask.store.vectors import join_slabs, vector_slabs
 from lsa_dask.text import Lexicon
@@ -56,38 +57,29 @@ def read_vectors(stored: StoredModel) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldModel:
-    """All that `Encoder` reads of a `StoredModel`, and the terms' names. `width` is k with any padding."""
+    """A model's terms and their names, and all else that folds texts in. `width` is k with any padding."""
 
     lexicon: Lexicon
     weighting: Weighting
     frame: Frame
-    term_files: list[TermSpace]
+    space: TermSpace
     names: pa.Array
     width: int
-    space_bytes = 0  # still to be read
 
     @classmethod
     def of(cls, stored: StoredModel, width: int) -> Self:
-        spaces = [stored.read_space(p) for p in range(len(stored.term_files))]
-        names = [arrays.whole(read_table(public, ["term"])["term"]) for public, _ in stored.term_files]
-        return cls(
-            stored.lexicon, stored.weighting, stored.frame, [joined(spaces)], pa.concat_arrays(names), width
-        )
-
-    @property
-    def k(self) -> int:
-        return len(self.frame.sigma)
-
-    def read_space(self, partition: int) -> TermSpace:
-        return self.term_files[partition]
+        space = joined([stored.read_space(partition) for partition in range(len(stored.term_files))])
+        names = pa.concat_arrays([read_terms(files) for files in stored.term_files])
+        return cls(stored.lexicon, stored.weighting, stored.frame, space, names, width)
 
     def transform(self, texts: pa.Array) -> np.ndarray:
-        return Encoder(cast(StoredModel, self)).transform(texts)
+        encoder = Encoder(self.lexicon, self.weighting, self.frame, lambda keys: [excerpt(self.space, keys)])
+        return encoder.transform(texts)
 
     def terms(self) -> np.ndarray:
         return np.array(self.names.sort().to_pylist(), object)
 
     def axes(self) -> np.ndarray:
         """T, with a row for each of `terms`."""
-        axes = np.concatenate([self.frame.read_terms(s.vectors, s.lengths) for s in self.term_files])
+        axes = self.frame.read_terms(self.space.vectors, self.space.lengths)
         return padded(axes[arrays.numbers(pc.sort_indices(self.names))], self.width)

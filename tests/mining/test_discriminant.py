@@ -1,3 +1,4 @@
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -176,3 +177,11 @@ def test_a_finished_job_is_known_by_its_labels(model, corpus, tmp_path, in_file)
     for changed in (table.assign(held=~table["held"]), table.replace("t0", "t1")):
         with pytest.raises(InputError, match="--overwrite"):
             model.discriminant("theme", tmp_path / "out", **given(changed))
+
+
+def test_labels_as_a_series(model, corpus):
+    labels = corpus.set_index("id")["theme"]
+    lazy = model.discriminant(labels=dd.from_pandas(labels, 2))
+    assert lazy.records == model.discriminant("theme").records
+    with pytest.raises(InputError, match="`label` names a column"):
+        model.discriminant(labels)

@@ -98,6 +98,21 @@ def test_texts_are_scored_in_python(corpus, saved):
     ]
 
 
+def test_scores_of_a_series_line_up_with_its_frame(corpus, saved):
+    shuffled, clusters = corpus.sample(frac=1, random_state=0), saved["clusters"]
+    found = shuffled.assign(cluster=clusters.predict(shuffled["text"])["cluster"])
+    assert list(found["cluster"].fillna(0)) == list(read(clusters)["cluster"].fillna(0)[shuffled.index])
+
+
+def test_a_model_and_its_results_keep_the_terms_once(model, saved, tmp_path):
+    loaded = lsa_dask.load(shutil.copytree(model.path, tmp_path / "model"))
+    loaded.transform(["t4w0"])
+    shutil.rmtree(tmp_path / "model/terms")
+    for result in saved.values():
+        found = loaded.load_result(result.folder.path).predict(["t4w0"])
+        assert_same(plain(found), plain(result.predict(["t4w0"])))
+
+
 def test_an_output_keeps_its_scorers_night_after_night(model, corpus, saved, tmp_path):
     out, (topics, clusters, _) = tmp_path / "out", saved.values()
     nights = [tmp_path / f"{night}.parquet" for night in range(3)]

@@ -8,6 +8,7 @@ import pytest
 
 import lsa_dask
 from lsa_dask import InputError
+from lsa_dask.runtime.budget import Budget
 from tests.retrieval.oracle import PLAIN, Oracle, assert_top, make_texts
 
 QUERIES = ["w1", "w26 w27 w27 w80", "w3 only0x13 unseen"]
@@ -170,6 +171,7 @@ def test_a_cluster_gives_the_same_answers(model, client):
     [
         ({"n": 0}, "-n must be"),
         ({"mode": "bm25"}, "--mode must be"),
+        ({"where": {"id": 1}}, "--where has no bearing"),
         ({"query": ["w1"]}, "search_batch"),
         ({"in_": {"model_id": "what transform returns"}}, "path or URL is needed, not dict"),
     ],
@@ -225,6 +227,44 @@ def test_a_loaded_model_sees_what_an_output_has_gained(fit, tmp_path):
         model.transform(pa.table({"id": [number], "text": ["Zebras chase cats."]}), tmp_path / "new")
         for _ in range(2):
             assert ids(model.search("zebras", in_=tmp_path / "new")) == list(range(10, number + 1))
+
+
+def kept_bytes(model):
+    return model._searcher._shelf._bytes
+
+
+def test_what_was_kept_of_a_replaced_output_is_let_go(fit, texts, tmp_path):
+    model, folder = fit(texts, k=7, **PLAIN), tmp_path / "new"
+    for seed in range(3):
+        model.transform(texts[:20] + make_texts(100, seed), folder, overwrite=True)
+        fresh = lsa_dask.load(model.path)
+        for each in (model, fresh):
+            each.search("w1", in_=folder)
+            each.similar(doc=110, in_=folder)
+            each.similar(term="w2", to="documents", mode="lsa", in_=folder)
+        assert kept_bytes(model) == kept_bytes(fresh) > 0
+        if not seed:
+            own = model.search("w1")
+    shutil.rmtree(f"{model.path}/documents")
+    assert model.search("w1") == own
+
+
+def test_other_outputs_are_kept_until_room_runs_out(fit, texts, tmp_path, monkeypatch):
+    def spoil(name):
+        for file in (tmp_path / name / "documents").iterdir():
+            file.write_bytes(bytes(file.stat().st_size))
+
+    model = fit(texts, k=7, **PLAIN)
+    for seed, name in enumerate("abc", 1):
+        model.transform(make_texts(200, seed), tmp_path / name)
+    first = [model.search("w1", in_=tmp_path / name) for name in "ab"]
+    spoil("a")
+    assert model.search("w1", in_=tmp_path / "a") == first[0]
+
+    monkeypatch.setattr(Budget, "kept", 2 * kept_bytes(model))
+    last = [model.search("w1", in_=tmp_path / "c") for _ in range(2)]
+    spoil("c")
+    assert model.search("w1", in_=tmp_path / "c") == last[0]
 
 
 def test_what_is_in_memory_is_searched_without_a_job(fit, texts, monkeypatch):

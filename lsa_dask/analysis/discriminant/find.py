@@ -25,9 +25,9 @@ Judges = dict[int, fisher.Fisher]  # for each held-out fold, the discriminant th
 def find_discriminant(
     call: Call, label: str | None = None, labels: Any = None, test: Any = None, seed: int = 0
 ) -> Discriminant:
-    name = label or call.settings.label or "label"
-    if not isinstance(name, str):
+    if not isinstance(label, str | None):
         raise InputError("`label` names a column. Pass the labels themselves, with their ids, as `labels`.")
+    name = label or call.settings.label or "label"
     conditions, seed = conditions_in(test), whole_number(seed, "--seed", 0)
     options = {"label": name, "labels": labels is not None, "test": conditions, "seed": seed}
     work = partial(_find, label=name, source=labels, test=conditions, seed=seed)

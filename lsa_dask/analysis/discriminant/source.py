@@ -40,7 +40,11 @@ def plan_labels(job: Analysis, source: Any, names: list[str]) -> corpus.Corpus:
 
 
 def _as_table(source: Any, label: str) -> Any:
-    if isinstance(source, Mapping) or (getattr(source, "ndim", None) == 1 and hasattr(source, "items")):
+    is_series = getattr(source, "ndim", None) == 1 and hasattr(source, "to_frame")
+    if is_series and hasattr(source, "dask"):
+        source = source.to_frame(label).reset_index()
+        source.columns = ["id", label]
+    elif isinstance(source, Mapping) or (is_series and hasattr(source, "items")):
         ids, labels = list(source.keys()), [value for _, value in source.items()]
         try:
             source = pa.table({"id": ids, label: pa.array(labels, from_pandas=True)})

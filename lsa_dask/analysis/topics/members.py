@@ -16,8 +16,8 @@ from lsa_dask.storage import Location, read_table
 from lsa_dask.store.shards import keys_of
 from lsa_dask.store.vectors import vectors_of
 
+#: The folder in which topics keep their terms by key.
 FOLDER = "state/members"
-
 LEAST_COSINE = 0.5
 
 
