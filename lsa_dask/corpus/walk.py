@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lsa_dask.digests import digest
@@ -150,14 +151,24 @@ def _glob(pattern: Location, root: Location) -> Iterator[Found]:
         folder = root / name if name else root
         return (not own or (not _is_litter(own) and is_open(above))) and _is_data(folder, folder.children())
 
-    with pattern.explained("list"):
-        matches = pattern.fs.glob(pattern.path, detail=True)
-    for path, info in matches.items():
+    for path, info in _matches(pattern, root).items():
         above, _, own = (name := root.relative(path)).rpartition("/")
         if not own or _is_litter(own) or not is_open(above):
             continue
-        match = root / name
-        if info["type"] == "directory" or (info.get("islink") and match.is_dir()):
-            yield from _walk(match, f"{name}/")
+        if os.path.isdir(path) if root.is_local else info["type"] == "directory":
+            yield from _walk(root / name, f"{name}/")
         else:
-            yield _file(match, name) if match.is_local else _remote_file(name, info)
+            yield _file(root / name, name) if root.is_local else _remote_file(name, info)
+
+
+def _matches(pattern: Location, root: Location) -> dict[str, Any]:
+    """Paths, with what a remote store tells of each."""
+    steps = root.relative(pattern.path).split("/")
+    if any("**" in step and step != "**" for step in steps):
+        raise InputError(f"In {pattern}, ** must stand alone between slashes. Write it as in 'DIR/**/*.txt'.")
+    with pattern.explained("list"):
+        if not pattern.is_local:
+            return pattern.fs.glob(pattern.path, detail=True)
+        # fsspec would pass over linked folders. A last ** matches no files here, but folders are walked.
+        below = "/".join([*steps[:-1], steps[-1].replace("**", "*")])
+        return dict.fromkeys(map(str, Path(root.path).glob(below)))

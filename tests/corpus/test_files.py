@@ -45,6 +45,16 @@ def test_a_folder_is_read_in_natural_order_without_its_litter(read, write, tmp_p
     assert read(f"{tmp_path}/d/part*").ids == ["part.2.parquet:1", "part.10.parquet:1"]
 
 
+def test_a_glob_enters_linked_folders_as_a_shell_does(read, write, tmp_path):
+    write("d/own/a.txt", "a"), write("elsewhere/b.txt", "b"), write("d/top.txt", "c")
+    (tmp_path / "d/linked").symlink_to(tmp_path / "elsewhere")
+    assert read(f"{tmp_path}/d/*/*.txt").ids == ["linked/b.txt", "own/a.txt"]
+    assert read(f"{tmp_path}/d/**").ids == ["linked/b.txt", "own/a.txt", "top.txt"]
+    assert read(f"{tmp_path}/d/**/*.txt").ids == ["own/a.txt", "top.txt"]
+    with pytest.raises(InputError, match="must stand alone"):
+        read(f"{tmp_path}/d/**.txt")
+
+
 @given(st.sets(st.text("a-é0019", min_size=1, max_size=5), min_size=1, max_size=12))
 @settings(max_examples=40, derandomize=True, deadline=None)
 def test_numbers_in_names_sort_by_value(tmp_path_factory, names):
