@@ -75,6 +75,12 @@ def _with_defaults(protocol: str, shared: dict[str, Any], own: dict[str, Any]) -
     return options
 
 
+def open_file(fs: Any, path: str, **options: Any) -> Any:
+    """For reading, with a position of its own: memory:// hands all its readers the same BytesIO."""
+    file = fs.open(path, "rb", **options)
+    return io.BytesIO(file.getvalue()) if isinstance(file, io.BytesIO) else file
+
+
 class RemoteFile(io.RawIOBase):
     """An open file whose store may fail long after `open`, inside some parser."""
 

@@ -8,17 +8,17 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any, BinaryIO, cast
 
 from lsa_dask.errors import InputError, LsaError
 from lsa_dask.storage.batch import remove_tree
-from lsa_dask.storage.drivers import RemoteFile, open_url
+from lsa_dask.storage.drivers import RemoteFile, open_file, open_url
 from lsa_dask.storage.failures import explain, is_unreachable, redact, secrets_in
 
 PARTIAL = ".partial"
 _READ_AHEAD = 5 << 20  # s3fs would hold 50 MB for each open file
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]*://", re.IGNORECASE)
+_LOCAL_ARCHIVE = re.compile(r"^(zip|tar)://[^:]*::(?!.*://)")
 
 
 class Location:
@@ -40,6 +40,7 @@ class Location:
         if not isinstance(url, str | os.PathLike):
             raise InputError(f"A path or URL is needed, not {type(url).__name__}. Give it as a string.")
         text = re.sub("^(file|local)://", "", os.fspath(url))
+        text = _LOCAL_ARCHIVE.sub(r"\g<0>file://", text)
         if not text:
             raise InputError("A path is empty. Give a file, folder or URL; the current folder is `.`.")
         self.is_local: bool = not _URL.match(text)
@@ -80,6 +81,10 @@ class Location:
         return (self.url[: -len(tail[0])], tail[0]) if tail else (self.url, "")
 
     @property
+    def is_in_archive(self) -> bool:
+        return self.url.startswith(("zip://", "tar://"))
+
+    @property
     def name(self) -> str:
         return (self.url if self.is_local else redact(self._split()[0])).rstrip("/").rpartition("/")[2]
 
@@ -87,7 +92,9 @@ class Location:
     def parent(self) -> "Location":
         path, rest = self._split()
         head = path[: path.rstrip("/").rfind("/") + 1]
-        return self if head.endswith("://") else Location((head or path) + rest, self.storage_options)
+        if head.endswith("://") and not self.is_in_archive:  # a bucket or host
+            return self
+        return Location((head or path) + rest, self.storage_options)
 
     @property
     def fs(self) -> Any:
@@ -176,7 +183,7 @@ class Location:
         with self.explained():
             if self.is_local:
                 return open(self.url, "rb")
-            file = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
+            file = open_file(self.fs, self.path, block_size=_READ_AHEAD)
             return cast(BinaryIO, io.BufferedReader(RemoteFile(file, self.explained)))
 
     def read_bytes(self) -> bytes:
@@ -188,8 +195,10 @@ class Location:
 
     def read_range(self, start: int, stop: int) -> bytes:
         """Fetches no more than that. `cat_file` would not notice a web server that ignores the range."""
-        opener = open if self.is_local else partial(self.fs.open, cache_type="none")
-        with self.explained(), opener(self.path, "rb") as file:
+        with (
+            self.explained(),
+            self.open() if self.is_local else open_file(self.fs, self.path, cache_type="none") as file,
+        ):
             file.seek(start)
             return file.read(stop - start)
 

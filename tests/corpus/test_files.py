@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import threading
+import zipfile
 from datetime import UTC, date, datetime
 from functools import partial
 
@@ -315,6 +316,14 @@ def test_urls(read, write, tmp_path):
         assert read(source).ids == ["day=1/a.parquet:1", "day=2/b.csv.gz:1", "day=3/c.txt", "day=3/d"]
         assert read(source).texts == list("abcd")
     store.rm(f"/{root}", recursive=True)
+
+
+def test_a_table_inside_a_local_archive(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", "\n".join(["text", *TEXTS]))
+    for name in ("t.csv", "*.csv"):
+        got = read(f"zip://{name}::{tmp_path}/a.zip", 40_000)
+        assert (got.texts, got.ids[0]) == (TEXTS, "t.csv:1")
 
 
 @pytest.mark.parametrize("tells_size", [True, False])

@@ -108,6 +108,15 @@ def test_urls_are_shown_without_credentials(url, shown):
     assert "hunter2" not in repr(location) + location.name + str(location / "x")
 
 
+def test_readers_of_a_file_in_memory_do_not_move_each_other(tmp_path):
+    file = Location(f"memory://{tmp_path.name}/a")
+    file.write_bytes(b"0123456789")
+    with file.open() as reader:
+        assert file.read_range(3, 6) == b"345"
+        assert reader.read() == b"0123456789"
+    file.remove()
+
+
 def test_signed_http_urls(tmp_path):
     requests = []
 

@@ -106,7 +106,9 @@ def survey_of(file: File, head: Head, reading: Reading, shard_bytes: int) -> Sur
 
 
 def is_seekable(file: File, options: dict[str, Any]) -> bool:
-    return file.size >= 0 and options.get("encoding") == "utf-8" and "compression" not in options
+    # An archive seeks by unpacking all that comes before.
+    is_packed = "compression" in options or file.location.is_in_archive
+    return file.size >= 0 and options.get("encoding") == "utf-8" and not is_packed
 
 
 def _from(chunks: Iterator[bytes], start: int) -> Iterator[bytes]:
