@@ -77,6 +77,8 @@ def find(name: str, names: Sequence[str], place: object) -> str | None:
 def no_column(name: str, flag: str, names: Sequence[str], place: object) -> InputError:
     close = difflib.get_close_matches(name, names, n=1)
     remedy = f"Did you mean {flag} {close[0]}?" if close else f"Give one of them to {flag}."
+    if flag == "--where" and name.endswith(("!", "<", ">")):
+        remedy = "--where compares with = only. Repeat it for each value to keep."
     return InputError(f"{place} has no column {name!r}. Its columns are {listed(names)}. {remedy}")
 
 

@@ -77,7 +77,7 @@ def plan_files(
         notes.append(f"{kinds[0].first.name} was read as one document. If each line is one, add --lines.")
     notes += _notes(kinds, files, texts[~files.direct[texts]])
 
-    parts = [Part(str(first), reading.roles, reading.types, reading.names) for reading, first, _, _ in kinds]
+    parts = [Part(str(file), file.name, how.roles, how.types, how.names) for how, file, _, _ in kinds]
     codes, hives = files.hives
     hive = list(dict.fromkeys(name for code in np.unique(codes[filled]) for name in hives[code]))
     shape, shape_notes = shape_of(parts, request, hive, pa.string())

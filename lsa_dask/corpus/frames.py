@@ -59,7 +59,7 @@ def plan_frame(
     if not rows and not allow_empty:
         raise InputError("The input has no rows. Pass at least one text.")
     names = [] if kind == "texts" else schema.names
-    parts = [Part(_PLACE, roles, each.types, names) for each in measured if each.cuts[-1]]
+    parts = [Part(_PLACE, _PLACE, roles, each.types, names) for each in measured if each.cuts[-1]]
     shape, notes = shape_of(parts, request, [], pa.int64())
     salt = digest(request.settings.of("input"), vars(roles), str(shape.schema))
 

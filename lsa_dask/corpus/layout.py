@@ -13,9 +13,13 @@ from lsa_dask.errors import InputError
 
 
 class Part(NamedTuple):
-    """One input's columns. `types` lacks those that come from partition folders."""
+    """One input's columns. `types` lacks those that come from partition folders.
+
+    Errors give its `place`. Notes end up in reports, so they give its `name`, which is relative.
+    """
 
     place: str
+    name: str
     roles: Roles
     types: dict[str, pa.DataType]
     names: Sequence[str]
@@ -34,7 +38,7 @@ def shape_of(
                 flag = "--label" if name == settings.label else flag
                 raise no_column(name, flag, [*parts[0].names, *hive], parts[0].place)
         elif lacking:
-            notes.append(f"Column {name!r} is missing from some inputs, such as {lacking[0].place}.")
+            notes.append(f"Column {name!r} is missing from some inputs, such as {lacking[0].name}.")
 
     ids = (
         (part.types.get(part.roles.id, pa.string()) if part.roles.id else generated, part) for part in parts

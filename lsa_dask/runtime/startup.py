@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from lsa_dask.errors import InputError
 from lsa_dask.runtime.base import Runtime
 from lsa_dask.runtime.cluster import connect
 from lsa_dask.runtime.inline import inline_runtime
@@ -24,7 +25,11 @@ def start(
     Without `--work-dir`, local threads spill to `scratch`, or else to the system's temporary folder.
     A `little` job would spend longer on handing its tasks to threads, so the caller's thread runs them.
     """
-    progress = progress or Progress()
+    if not isinstance(progress := progress or Progress(), Progress):
+        raise InputError(
+            f"`progress` takes a lsa_dask.runtime.Progress, not {progress!r}. To see the stages, "
+            "call logging.basicConfig(level=logging.INFO)."
+        )
     with ExitStack() as stack:
         runtime: Runtime
         if not local and (client := stack.enter_context(connect(settings))):
