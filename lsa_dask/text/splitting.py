@@ -64,6 +64,8 @@ def _find_in_a_process(*job: object) -> tuple[bytes, bytes] | None:
 
     None if it fails: the caller then does the work itself, and so shows any error of the work's own.
     """
+    if not sys.executable or getattr(sys, "frozen", False):  # that would start the user's program again
+        return None
     command = [sys.executable, "-P", cuts.__file__]
     with suppress(OSError), Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
         assert child.stdin
