@@ -72,9 +72,9 @@ class HeldModel:
         names = pa.concat_arrays([read_terms(files) for files in stored.term_files])
         return cls(stored.lexicon, stored.weighting, stored.frame, space, names, width)
 
-    def transform(self, texts: pa.Array) -> np.ndarray:
+    def transform(self, texts: pa.Array, workers: int | None) -> np.ndarray:
         encoder = Encoder(self.lexicon, self.weighting, self.frame, lambda keys: [excerpt(self.space, keys)])
-        return encoder.transform(texts)
+        return encoder.transform(texts, workers)
 
     def terms(self) -> np.ndarray:
         return np.array(self.names.sort().to_pylist(), object)

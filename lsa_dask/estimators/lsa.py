@@ -160,11 +160,12 @@ class LSA(Transformer):
         return vectors
 
     def _transform(self, X: Any) -> np.ndarray:
-        return _fold_in(X, self._model)
+        return _fold_in(X, self._model, self.workers)
 
     def _transform_lazily(self, X: Any) -> Any:
         return map_parts(_fold_in, *texts.parts_of(X), self._model, self._model.width, np.float32)
 
 
-def _fold_in(X: Any, model: HeldModel) -> np.ndarray:
-    return padded(model.transform(texts.as_array(X)), model.width)
+def _fold_in(X: Any, model: HeldModel, workers: int | None = 1) -> np.ndarray:
+    """One thread suits a Dask collection's part, since Dask runs the parts side by side."""
+    return padded(model.transform(texts.as_array(X), workers), model.width)

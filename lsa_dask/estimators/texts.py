@@ -72,7 +72,12 @@ def _table(X: Any, y: Any) -> pa.Table:
         classes = np.asarray(_column(y))
         if classes.shape != (len(columns[TEXT]),):
             raise InputError(f"y has the shape {classes.shape}. Give one class for each of the texts.")
-        columns[LABEL] = pa.array(classes, from_pandas=True).cast(pa.large_string())
+        try:
+            columns[LABEL] = pa.array(classes, from_pandas=True).cast(pa.large_string())
+        except pa.ArrowException:
+            raise InputError(
+                "y mixes kinds of values. Give all classes as strings, or all as numbers."
+            ) from None
     return pa.table(columns)
 
 

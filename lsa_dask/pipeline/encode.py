@@ -75,14 +75,14 @@ class Encoder:
     def subspace(self, keys: Keys) -> Subspace:
         return Subspace(len(keys.hashes), self.excerpts(keys), self.weighting, self.frame)
 
-    def transform(self, texts: pa.Array) -> np.ndarray:
+    def transform(self, texts: pa.Array, workers: int | None = None) -> np.ndarray:
         """Vectors as the model writes them. A long list is split between threads."""
         nbytes = texts.nbytes + 4 * len(self.frame.sigma) * len(texts)
         n_batches = min(len(texts), 1 + nbytes // _BATCH_BYTES)
         batches = [texts]
         if n_batches > 1:
             batches = [texts[a:b] for a, b in pairwise(even_bounds(len(texts), n_batches))]
-        vectors, tokens, unknown = zip(*_in_threads(self._transform, batches), strict=True)
+        vectors, tokens, unknown = zip(*_in_threads(self._transform, batches, workers), strict=True)
         if any(unknown):
             log.info("%.1f%% of the words are unknown to the model.", 100 * sum(unknown) / sum(tokens))
         return np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
@@ -94,8 +94,10 @@ class Encoder:
         return vectors, float(cells.data.sum()), space.unknown_tokens(cells)
 
 
-def _in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def _in_threads(
+    function: Callable[[Any], Any], items: Sequence[Any], workers: int | None = None
+) -> list[Any]:
     if len(items) == 1:
         return [function(items[0])]
-    with start(Settings(), local=True) as runtime:
+    with start(Settings(workers=workers), local=True) as runtime:
         return runtime.compute([task(function, item) for item in items])

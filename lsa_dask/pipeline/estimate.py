@@ -17,7 +17,7 @@ from lsa_dask.pipeline.fit import read_lexicon
 from lsa_dask.pipeline.parse import Parser, Recipe, shard_bytes
 from lsa_dask.runtime import Progress, Runtime, start, task, temporary_folder
 from lsa_dask.runtime.budget import INTERPRETER
-from lsa_dask.runtime.local import LocalRuntime, local_runtime
+from lsa_dask.runtime.local import LocalRuntime
 from lsa_dask.settings import Settings
 from lsa_dask.storage import Location, claim
 from lsa_dask.store import shards
@@ -43,7 +43,7 @@ def estimate(
         size, folder = shard_bytes(settings, runtime), scratch / "sample"
         # Parsed here: the output stays untouched, and workers share no other folder with us.
         with (
-            local_runtime(replace(settings, memory=None), runtime.progress, None) as local,
+            start(replace(settings, memory=None), runtime.progress, local=True) as local,
             local.stage("sample"),
         ):
             planned = corpus.plan(source, settings, local, folder, size)

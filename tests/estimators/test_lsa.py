@@ -154,7 +154,7 @@ def test_mutual_information_takes_its_classes_from_y(texts, labels, tmp_path):
     frame = dd.from_pandas(pd.DataFrame({"x": texts, "y": labels}), 3)
     for X, y in [(texts, np.unique(labels, return_inverse=True)[1]), (frame.x, frame.y)]:
         assert_allclose(LSA(4, **settings).fit(X, y).singular_values_, model.singular_values, rtol=1e-6)
-    for X, y in [(texts, None), (texts, labels[1:]), (frame.x, labels)]:
+    for X, y in [(texts, None), (texts, labels[1:]), (frame.x, labels), (texts, pd.Series([1, *labels[1:]]))]:
         with pytest.raises(InputError, match=r"\by\b"):
             LSA(4, **settings).fit(X, y)
 
