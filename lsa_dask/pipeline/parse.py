@@ -60,7 +60,8 @@ class Parser:
         self._recipe = constant(recipe)
         listed = out.previous["files"] if out.previous else {}
         found = {f"{shards.FOLDER}/{n}": size for n, size in (out.location / shards.FOLDER).files().items()}
-        self._present = {name for name, size in found.items() if listed.get(name, size) == size}
+        # A power cut can leave a file that was never committed empty.
+        self._present = {name for name, size in found.items() if 0 < size == listed.get(name, size)}
         self._donor = donor.folder if donor else None
         self._donated = {entry.shard.name: entry.shard for entry in donor.entries} if donor else {}
 

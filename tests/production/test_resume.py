@@ -45,6 +45,13 @@ def test_shards_and_passes_are_reused(tmp_path, parsed, n_words, refresh):
     assert not (tmp_path / "model/_running").exists()
 
 
+def test_a_shard_that_a_power_cut_left_empty_is_parsed_again(lake, tmp_path):
+    fit_until("solve", lake, tmp_path / "model", **EXACT)
+    next((tmp_path / "model/state/counts").glob("*.cells.parquet")).write_bytes(b"")
+    counts = lsa_dask.fit(lake, tmp_path / "model", **EXACT).info()["counts"]
+    assert counts["reused_shards"] == counts["shards"] - 1
+
+
 def test_unpacked_input_is_deleted_once_it_is_parsed(tmp_path):
     source, sizes = write(tmp_path / "one-row-group.parquet", texts(0, 2000)), []
 
