@@ -30,7 +30,7 @@ class Root(NamedTuple):
 
 def expand(location: Location, may_be_absent: bool) -> tuple[Root, Iterable[Found]]:
     if location.is_dir():
-        return Root(location, False), _walk(location, "")
+        return Root(location, False), _walk(location, "", set())
     if location.exists():
         files = [] if location.name == "_SUCCESS" else [_file(location, location.name)]
         return Root(location.parent if location.is_local else location, True), files
@@ -104,14 +104,20 @@ def _remote_file(name: str, info: dict[str, Any]) -> Found:
     return name, -1 if size is None else size, int(digest(stamp)[:15], 16) if stamp else 0
 
 
-def _walk(folder: Location, prefix: str) -> Iterable[Found]:
-    return _walk_local(folder, prefix, set()) if folder.is_local else _in_order(_walk_remote(folder, prefix))
+def _is_new(folder: Location, seen: set[str]) -> bool:
+    """Links can lead to a local folder by several names, or back up the tree. It is read under the first."""
+    is_new = (real := os.path.realpath(folder.path)) not in seen
+    seen.add(real)
+    return is_new
+
+
+def _walk(folder: Location, prefix: str, seen: set[str]) -> Iterable[Found]:
+    return _walk_local(folder, prefix, seen) if folder.is_local else _in_order(_walk_remote(folder, prefix))
 
 
 def _walk_local(folder: Location, prefix: str, seen: set[str]) -> Iterator[Found]:
-    if (real := os.path.realpath(folder.path)) in seen:  # a link back up the tree
+    if not _is_new(folder, seen):
         return
-    seen.add(real)
     found: dict[str, Found | None] = {}
     with folder.explained("list"):
         descriptor = os.open(folder.path, os.O_RDONLY)  # spares each stat the walk down from the root
@@ -145,18 +151,24 @@ def _walk_remote(folder: Location, prefix: str) -> Iterator[Found]:
 
 
 def _glob(pattern: Location, root: Location) -> Iterator[Found]:
+    seen: set[str] = set()
+
     @cache
     def is_open(name: str) -> bool:
         above, _, own = name.rpartition("/")
         folder = root / name if name else root
         return (not own or (not _is_litter(own) and is_open(above))) and _is_data(folder, folder.children())
 
+    @cache
+    def is_read(name: str) -> bool:
+        return is_open(name) and (not root.is_local or _is_new(root / name if name else root, seen))
+
     for path, info in _matches(pattern, root).items():
         above, _, own = (name := root.relative(path)).rpartition("/")
-        if not own or _is_litter(own) or not is_open(above):
+        if not own or _is_litter(own) or not is_read(above):
             continue
         if os.path.isdir(path) if root.is_local else info["type"] == "directory":
-            yield from _walk(root / name, f"{name}/")
+            yield from _walk(root / name, f"{name}/", seen)
         else:
             yield _file(root / name, name) if root.is_local else _remote_file(name, info)
 
@@ -171,4 +183,4 @@ def _matches(pattern: Location, root: Location) -> dict[str, Any]:
             return pattern.fs.glob(pattern.path, detail=True)
         # fsspec would pass over linked folders. A last ** matches no files here, but folders are walked.
         below = "/".join([*steps[:-1], steps[-1].replace("**", "*")])
-        return dict.fromkeys(map(str, Path(root.path).glob(below)))
+        return dict.fromkeys(_natural(list(map(str, Path(root.path).glob(below)))))

@@ -56,6 +56,15 @@ def test_a_glob_enters_linked_folders_as_a_shell_does(read, write, tmp_path):
         read(f"{tmp_path}/d/**.txt")
 
 
+@pytest.mark.parametrize("pattern", ["", "*", "**", "**/*", "*/*.txt"])
+def test_a_folder_that_links_lead_to_is_read_once(read, write, tmp_path, pattern):
+    write("d/2024/a.txt", "a"), write("d/2025/b.txt", "b"), write("d/top.txt", "c")
+    (tmp_path / "d/2024/up").symlink_to(tmp_path / "d")
+    (tmp_path / "d/latest").symlink_to(tmp_path / "d/2025")
+    top = [] if pattern == "*/*.txt" else ["top.txt"]
+    assert read(f"{tmp_path}/d/{pattern}").ids == ["2024/a.txt", "2025/b.txt", *top]
+
+
 @given(st.sets(st.text("a-é0019", min_size=1, max_size=5), min_size=1, max_size=12))
 @settings(max_examples=40, derandomize=True, deadline=None)
 def test_numbers_in_names_sort_by_value(tmp_path_factory, names):
