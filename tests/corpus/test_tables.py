@@ -98,6 +98,14 @@ def test_spaces_that_start_a_text_stay(read, write, header):
     assert read(write("t.csv", table([header, *rows]))).texts == [" one", "  two"]
 
 
+def test_a_sound_table_is_not_broken_by_dropping_spaces(read, write):
+    rows, texts = '1,, "Hi" he said\n2,, bye\n', [' "Hi" he said', " bye"]
+    assert read(write("t.csv", "id,label,text\n" + rows)).texts == texts
+    assert read(write("t.csv", rows), header=False, text="2").texts == texts
+    with pytest.raises(InputError, match="line 2: a quoted field"):  # as it would be without the spaces
+        read(write("t.csv", "id, label, text\n" + rows))
+
+
 def test_the_summary_says_what_was_read_as_what(read, write):
     (entry,) = read(write("t.csv", table(delimiter=";"), "cp1252")).corpus.inputs
     assert entry.items() >= {"format": "csv", "encoding": "cp1252", "delimiter": ";", "id": "id"}.items()

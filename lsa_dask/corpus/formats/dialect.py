@@ -23,7 +23,10 @@ def best_sample(head: Head, request: Request, usual: str) -> Sample:
     for dialect in _dialects(head, request, usual):
         sample = Sample(head, dialect, request)
         if sample.is_padded:
-            sample = Sample(head, dialect | {"padded": True}, request)
+            padded = Sample(head, dialect | {"padded": True}, request)
+            # Spaces that only the rows have are text, if a sound table would break without them.
+            if padded.has_padded_header or sample.faults or not padded.faults:
+                sample = padded
         tried.append(sample)
         if sample.usual_width > 1 and sample.header is not None and not sample.faults:
             return _unswallowed(sample, head, request)

@@ -74,18 +74,21 @@ class Sample:
     @property
     def is_padded(self) -> bool:
         """Whether spaces follow the delimiters, as in `id, text`."""
-        delimiter, quote = (re.escape(self.options[name] or '"') for name in ("delimiter", "quote"))
-
-        def has_spaces(row: int) -> bool:
-            record = self._frames.record(self._data, row).decode("latin-1")
-            bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", record)
-            return set(re.findall(rf"{delimiter}([^\r\n{delimiter}])", bare)) == {" "}
-
         # With fewer columns, spaces that only the rows have may well be the start of their text.
-        if self.header is not None and (has_spaces(self.header) or self.widths[self.header] <= 2):
-            return has_spaces(self.header)
+        if self.has_padded_header or (self.header is not None and self.widths[self.header] <= 2):
+            return self.has_padded_header
         rows = np.flatnonzero(self.widths > 1)[:_TITLE_ROWS].tolist()
-        return 2 * sum(map(has_spaces, rows)) > len(rows)
+        return 2 * sum(map(self._has_spaces, rows)) > len(rows)
+
+    @cached_property
+    def has_padded_header(self) -> bool:
+        return self.header is not None and self._has_spaces(self.header)
+
+    def _has_spaces(self, row: int) -> bool:
+        delimiter, quote = (re.escape(self.options[name] or '"') for name in ("delimiter", "quote"))
+        record = self._frames.record(self._data, row).decode("latin-1")
+        bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", record)
+        return set(re.findall(rf"{delimiter}([^\r\n{delimiter}])", bare)) == {" "}
 
     def _names_our_columns(self, row: int, cells: list[str]) -> bool:
         settings, names = self.request.settings, [fold(cell) for cell in cells]
