@@ -17,6 +17,7 @@ def pages(nbytes: int) -> np.ndarray:
     mapped = mmap.mmap(-1, nbytes + -nbytes % _HUGE_PAGE, access=mmap.ACCESS_COPY)
     # A fault for each small page costs five times as much as huge pages, and twice as much as one call.
     with suppress(AttributeError, OSError):  # only Linux has these
+        mapped.madvise(mmap.MADV_NOHUGEPAGE)  # where they are the default, the padding would take memory
         mapped.madvise(mmap.MADV_HUGEPAGE, 0, (nbytes + nbytes // 8) // _HUGE_PAGE * _HUGE_PAGE)
         mapped.madvise(_MADV_POPULATE_WRITE, 0, nbytes)
     return np.frombuffer(mapped, np.uint8, nbytes)

@@ -1,6 +1,7 @@
 import gc
 import operator
 import os
+import re
 import threading
 import weakref
 
@@ -12,7 +13,7 @@ from lsa_dask import InputError, Settings
 from lsa_dask.runtime import Stream, start, task, tree
 from lsa_dask.runtime.budget import INTERPRETER, Budget
 from lsa_dask.runtime.graph import to_dask
-from lsa_dask.runtime.scratch import Scratch
+from lsa_dask.runtime.scratch import Scratch, pages
 from lsa_dask.runtime.spill import Spill, fetch
 
 
@@ -135,3 +136,13 @@ def test_scratch_memory_is_lent_again_only_when_no_view_of_it_is_left():
     assert not np.shares_memory(view, other)
     del view
     assert scratch.lend(800).ctypes.data == address
+
+
+@pytest.mark.skipif(not os.path.exists("/sys/kernel/mm/transparent_hugepage"), reason="has no huge pages")
+@pytest.mark.parametrize(("nbytes", "advice"), [(1 << 19, "nh"), (2 << 20, "hg"), ((2 << 20) + 1, "nh")])
+def test_a_huge_page_is_refused_where_most_of_it_would_be_padding(nbytes, advice):
+    held = pages(nbytes)
+    with open("/proc/self/smaps") as file:
+        maps = re.findall(r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", file.read(), re.MULTILINE | re.DOTALL)
+    [flags] = [flags for low, high, flags in maps if int(low, 16) <= held[-1:].ctypes.data < int(high, 16)]
+    assert advice in flags.split()
