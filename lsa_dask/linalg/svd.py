@@ -68,18 +68,21 @@ def truncated_svd(
     operator = build(first_precision(n_cells, tol))
     k = min(k, operator.n_columns)
     width, passes = block_width(k, operator.resident, operator.widest), 0
+    wide, runtime = max(64, 16 * math.ceil(k / 16)), operator.runtime
+    affordable = _ritz_bytes(operator, shape_for(k, wide, runtime.task_memory)) <= runtime.budget.task
     while True:
-        with operator.runtime.stage("solve", count_tasks=False):
-            shape = shape_for(k, width, operator.runtime.task_memory)
+        with runtime.stage("solve", count_tasks=False):
+            shape = shape_for(k, width, runtime.task_memory)
             # Narrow blocks crawl through a cluster of values that is wider than they are.
-            wide = max(64, 16 * math.ceil(k / 16))
-            most_passes = usual_passes(k, width, tol) + _STALLED_PASSES if width < wide else MOST_PASSES
+            gives_way = width < wide and affordable
+            most_passes = usual_passes(k, width, tol) + _STALLED_PASSES if gives_way else MOST_PASSES
             space, ritz = _iterate(operator, k, shape, tol, most_passes, seed, guess, checkpoints)
             passes += space.passes
             rounding = stopping.rounding_errors(ritz, k, operator.dtype)
             n = stopping.rank(ritz, k)
             if operator.dtype == np.float64 or rounding.max() <= tol / 2:
-                unsure = space.passes >= most_passes or stopping.may_miss_copies(ritz.values[:n], width, tol)
+                stalled = gives_way and space.passes >= most_passes
+                unsure = stalled or stopping.may_miss_copies(ritz.values[:n], width, tol)
                 if not unsure or width >= wide or space.size == operator.n_columns:
                     values, errors = ritz.values[:n], stopping.estimated_errors(ritz, k, width) + rounding
                     right = krylov.collapse(operator, space, np.ascontiguousarray(ritz.vectors[:, :n]))
@@ -125,6 +128,10 @@ def basis_bounds(runtime: Runtime, n_rows: int, shape: Shape, dtype: np.dtype) -
     return tall.even_bounds(n_rows, busy * math.ceil(nbytes / runtime.piece_bytes / busy))
 
 
+def _ritz_bytes(operator: Operator, shape: Shape) -> int:
+    return _RITZ_BYTES * min(operator.n_columns, shape.capacity) ** 2
+
+
 def _iterate(
     operator: Operator,
     k: int,
@@ -136,7 +143,7 @@ def _iterate(
     checkpoints: Checkpoints | None,
 ) -> tuple[Krylov, Ritz]:
     runtime, n, dtype, width = operator.runtime, operator.n_columns, operator.dtype, shape.width
-    runtime.budget.require(_RITZ_BYTES * min(n, shape.capacity) ** 2, f"{k:,} dimensions", "lower -k")
+    runtime.budget.require(_ritz_bytes(operator, shape), f"{k:,} dimensions", "lower -k")
     bounds = basis_bounds(runtime, n, shape, dtype)
     if n <= shape.capacity + width:
         space = krylov.whole_space(operator, bounds)

@@ -61,6 +61,14 @@ def test_a_solve_that_stalls_in_a_cluster_of_values_goes_on_with_wider_blocks(ru
     assert svd.error <= 1e-7
 
 
+def test_a_stalled_solve_keeps_its_blocks_if_wider_ones_would_not_fit(monkeypatch):
+    monkeypatch.setattr("lsa_dask.linalg.svd._STALLED_PASSES", -20)
+    with start(Settings(workers=1, memory="410MB")) as runtime:
+        svd = solve(runtime, sp.diags_array(SPECTRA["steep"]), 220)
+    assert svd.width == 32
+    assert worst_error(svd.values, SPECTRA["steep"]) <= 1e-3
+
+
 @pytest.mark.parametrize("shape", [(900, 700), (700, 40), (3, 600), (1, 1)])
 def test_triplets_match_the_dense_svd(runtime, shape):
     matrix = sp.random_array(shape, density=0.05 if shape[0] > 3 else 1, rng=0).toarray()
