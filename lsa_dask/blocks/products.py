@@ -50,13 +50,13 @@ def _scatter(
 def multiply_rows(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, block: np.ndarray, out: np.ndarray, lanes: Any
 ) -> None:
-    """out = A · block, less the block's padding. `lanes` is a tuple as long as a panel is wide."""
-    padded = np.empty((1, block.shape[1]), block.dtype)
+    """out = A · block. `lanes` is a tuple as long as a panel is wide.
+
+    The block's padding goes past the end of each row, where the next row overwrites it.
+    """
     for row in range(len(indptr) - 1):
         for column in range(0, block.shape[1], len(lanes)):
-            store(padded, 0, column, _gather(indptr, indices, data, row, block, column, zeros(block, lanes)))
-        for column in range(out.shape[1]):
-            out[row, column] = padded[0, column]
+            store(out, row, column, _gather(indptr, indices, data, row, block, column, zeros(block, lanes)))
 
 
 @kernel("out")

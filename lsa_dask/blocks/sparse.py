@@ -89,12 +89,11 @@ def panel_width(width: int, dtype: DTypeLike) -> int:
 def multiply(matrix: Csr | Csc, block: np.ndarray, width: int) -> np.ndarray:
     """matrix · block[:, :width], for a padded block."""
     lanes = (0,) * math.gcd(block.shape[1], panel_width(block.shape[1], block.dtype))
+    spare_rows = block.shape[1] // max(width, 1)  # for the padding
+    out = aligned((matrix.n_rows + spare_rows, width), block.dtype)[: matrix.n_rows]
     if isinstance(matrix, Csr):
-        out = np.empty((matrix.n_rows, width), block.dtype)
         products.multiply_rows(*matrix, block, out, lanes)
     else:
-        spare_rows = block.shape[1] // max(width, 1)  # for the padding
-        out = aligned((matrix.n_rows + spare_rows, width), block.dtype)[: matrix.n_rows]
         out.fill(0)  # a page of `np.zeros` that is read first would fault twice
         carry, (indptr, indices, data) = Carry(out[None]), matrix.columns
         for start, stop in carry.runs(indptr, indices):
